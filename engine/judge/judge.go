@@ -112,6 +112,7 @@ func Outcome(t *evidence.Trial) record.Outcome {
 		out.Verdict, out.Summary = record.Interrupted, "the trial was stopped before it had a verdict"
 	}
 	explainHandling(t, &out)
+	excuseLostStore(t, &out)
 	if heedBackend(t, &out); out.Verdict.Failed() {
 		addKernelLog(t, &out)
 		doubtFinished(t, &out)
@@ -122,6 +123,17 @@ func Outcome(t *evidence.Trial) record.Outcome {
 	out.Notices = append(append([]string{}, t.Notices...), out.Notices...)
 	out.Culprits = append([]int{}, out.Culprits...)
 	return out
+}
+
+// excuseLostStore keeps rankle's own mishap from passing for the library's: ranks without a store wait, or lose a peer.
+func excuseLostStore(t *evidence.Trial, out *record.Outcome) {
+	if t.StoreEnded && len(out.Culprits) == 0 && !out.Proved && (out.Verdict == record.Hang || out.Verdict == record.Error) {
+		*out = record.Outcome{
+			Verdict: record.CouldNotRun, Phase: out.Phase, Ranks: out.Ranks,
+			Summary: "the process in which rankle serves the ranks' store has ended",
+			Details: []string{"It is a child of rank 0. Does the program end its children, or is the machine out of memory?"},
+		}
+	}
 }
 
 func earliestPhase(t *evidence.Trial) record.Phase {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"regexp"
@@ -9,7 +10,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
+	"rankle/engine/node/stack"
 	"rankle/engine/record"
 	"rankle/engine/run/runner"
 	"rankle/test/testenv"
@@ -78,6 +81,66 @@ func TestNoProcessLeavesItsOpenMPFile(t *testing.T) {
 	for _, pid := range pids {
 		if _, err := os.Stat(fmt.Sprintf("/dev/shm/__KMP_REGISTERED_LIB_%d_%d", pid, os.Getuid())); err == nil {
 			t.Errorf("process %d of %v left its file", pid, pids)
+		}
+	}
+}
+
+func TestOnlyAnAbandonedEmptyOpenMPFileIsRemoved(t *testing.T) {
+	t.Parallel()
+	const beyondAnyPid = 1 << 23
+	files := []struct {
+		text string
+		age  time.Duration
+		kept bool
+	}{{"", time.Hour, false}, {"", -time.Hour, true}, {"registered", time.Hour, true}}
+	path := func(i int) string {
+		return fmt.Sprintf("/dev/shm/__KMP_REGISTERED_LIB_%d_%d", (i+1)*beyondAnyPid+os.Getpid(), os.Getuid())
+	}
+	for i, file := range files {
+		defer os.Remove(path(i))
+		if err := errors.Join(os.WriteFile(path(i), []byte(file.text), 0o600), os.Chtimes(path(i), time.Time{}, time.Now().Add(-file.age))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	e := runner.New()
+	defer e.Close()
+	if lanes := e.Lanes(t.Context(), record.Request{Device: "cpu", Jobs: 2, Stacks: []record.Stack{stack.ForPython(testenv.Python(t))}}, 2); lanes != 2 {
+		t.Fatal("no agent has started")
+	}
+	for i, file := range files {
+		if _, err := os.Stat(path(i)); (err == nil) != file.kept {
+			t.Errorf("%+v: %v", file, err)
+		}
+	}
+}
+
+// Rank 0's only child is the keeper of the store.
+const keeperlessScript = `import os, signal, sys
+import torch.distributed as dist
+
+dist.init_process_group("gloo")
+dist.barrier()
+for child in open(f"/proc/self/task/{os.getpid()}/children").read().split():
+    os.kill(int(child), signal.SIGKILL)
+    os.waitid(os.P_PID, int(child), os.WEXITED | os.WNOWAIT)
+dist.barrier()
+exec(sys.argv[1])
+`
+
+func TestAStoreThatHasDiedIsNotTheLibrarysFault(t *testing.T) {
+	t.Parallel()
+	testenv.Python(t)
+	e := runner.New()
+	defer e.Close()
+	for ending, want := range map[string]record.Verdict{"dist.new_group()": record.CouldNotRun, "if dist.get_rank() == 0: raise RuntimeError": record.Error, "pass": record.Pass} {
+		request := trialsRequest("s.py", keeperlessScript)
+		request.Args = []string{ending}
+		run, err := e.Run(t.Context(), request, runner.Hooks{Quick: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if cell := run.Cells[0]; cell.Verdict != want || (want == record.CouldNotRun) != strings.Contains(cell.Summary, "store has ended") {
+			t.Errorf("%s gave %s: %s", ending, cell.Verdict, cell.Summary)
 		}
 	}
 }

@@ -39,6 +39,8 @@ type Trial struct {
 	Parted []calls.Part
 	// Unmet holds the expectations that have failed, the first one first.
 	Unmet []record.Outcome
+	// StoreEnded is set when the process in which rankle serves the ranks' store has died.
+	StoreEnded bool
 
 	clock mainClock
 }

@@ -48,6 +48,9 @@ func (t *Trial) takeOfRank(message agent.Message, w *world, rank int) error {
 		return w.checks.Add(rank, message.Value, w.ledger.Decoder(rank).Described)
 	case growthKind:
 		return t.takeGrowth(message, w.Ranks[rank])
+	case "store_ended":
+		w.StoreEnded = true
+		return nil
 	}
 	event, ok, err := t.decode(message, w, rank)
 	switch {

@@ -12,7 +12,7 @@ import subprocess
 import sys
 import time
 
-from . import kernel, launch, probe, program
+from . import kernel, launch, leftovers, probe, program
 from .confinement import Confinement, UnconfinableError, rights_of
 from .keeper import Port
 from .loop import Loop
@@ -217,6 +217,7 @@ def main(args: list[str]) -> None:
     if "RANKLE_CORE_DUMPS" not in os.environ:
         resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
     launch.adopt_orphans()
+    leftovers.remove_abandoned()
     agent = Agent(first_node + offset)
     try:
         with contextlib.suppress(BrokenPipeError):

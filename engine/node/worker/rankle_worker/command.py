@@ -109,7 +109,7 @@ class Command:
     def kill(self) -> list[int]:
         """Gives those that were still there. Parents go first, so that no launcher starts a rank again."""
         self.reap()
-        alive = [pid for pid in self.processes() if proc.stat(pid)[:1] not in ([], ["Z"])]
+        alive = [pid for pid in self.processes() if not proc.has_ended(pid)]
         for pid in alive:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.kill(pid, signal.SIGKILL)

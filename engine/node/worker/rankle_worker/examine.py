@@ -73,7 +73,7 @@ def _children(watched: WatchedRank, progress: Progress, may_touch: bool) -> list
 
 def _is_awaited(progress: Progress, pid: int) -> bool:
     helper = pid == progress.keeper or "resource_tracker" in " ".join(proc.command(pid))
-    return not helper and proc.stat(pid)[:1] not in ([], ["Z"])
+    return not helper and not proc.has_ended(pid)
 
 
 def _add_native(found: dict[int, Message], alive: dict[int, WatchedRank], deadline: float) -> None:

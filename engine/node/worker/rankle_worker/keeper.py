@@ -7,6 +7,8 @@ import os
 import signal
 import socket
 
+from . import leftovers, proc
+
 
 class Port:
     """Bound but not listening: the kernel gives it to nobody else, and the store can still bind it."""
@@ -28,11 +30,16 @@ class Keeper:
         self.their_end, self.lifeline = os.pipe()
         self.pid = 0
 
+    def has_ended(self) -> bool:
+        return bool(self.pid) and proc.has_ended(self.pid)
+
     def end(self) -> None:
         # Once rank 0 has gone the keeper is our child, and waitpid refuses any pid that is not.
         with contextlib.suppress(ChildProcessError):
             if self.pid and os.waitpid(self.pid, os.WNOHANG)[0] == 0:
                 os.kill(self.pid, signal.SIGKILL)
                 os.waitpid(self.pid, 0)
+        if self.has_ended():
+            leftovers.remove(self.pid)
         os.close(self.their_end)
         os.close(self.lifeline)

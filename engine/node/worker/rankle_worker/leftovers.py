@@ -7,16 +7,35 @@ A rank must keep its own while it lives: that is how a second copy of the librar
 from __future__ import annotations
 
 import contextlib
+import glob
 import os
+import time
 from collections.abc import Iterator
+
+# The library falls back on /tmp where there is no shared memory.
+_FOLDERS = ("/dev/shm", "/tmp")
+_PREFIX = "__KMP_REGISTERED_LIB_"
+# A process that lives fills its file at once.
+_ABANDONED_AFTER = 10.0
 
 
 def remove(pid: int) -> None:
     """Removes the file of a process that we started."""
-    # The library falls back on /tmp where there is no shared memory.
-    for folder in ("/dev/shm", "/tmp"):
+    for folder in _FOLDERS:
         with contextlib.suppress(OSError):
-            os.unlink(f"{folder}/__KMP_REGISTERED_LIB_{pid}_{os.getuid()}")
+            os.unlink(f"{folder}/{_PREFIX}{pid}_{os.getuid()}")
+
+
+def remove_abandoned() -> None:
+    """Removes this user's empty files, each left by a process that was killed as it made it.
+
+    The library replaces any other stale file, but an empty one ends the next process of that pid with SIGBUS.
+    """
+    for path in glob.glob(f"{_FOLDERS[0]}/{_PREFIX}*_{os.getuid()}"):
+        with contextlib.suppress(OSError):
+            status = os.stat(path)
+            if status.st_size == 0 and time.time() - status.st_mtime > _ABANDONED_AFTER:
+                os.unlink(path)
 
 
 @contextlib.contextmanager

@@ -19,6 +19,10 @@ def stat(pid: int, tid: int = 0) -> list[str]:
     return read(f"/proc/{pid}/task/{tid}/stat" if tid else f"/proc/{pid}/stat").rpartition(")")[2].split()
 
 
+def has_ended(pid: int) -> bool:
+    return stat(pid)[:1] in ([], ["Z"])
+
+
 def threads(pid: int) -> list[int]:
     try:
         return list(map(int, os.listdir(f"/proc/{pid}/task")))

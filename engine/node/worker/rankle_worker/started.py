@@ -90,6 +90,11 @@ class StartedRank(WatchedRank):
             self.progress.keeper = self.keeper.pid if self.keeper else 0
         super().sample(last)
 
+    def catch_up(self) -> None:
+        super().catch_up()
+        if self.keeper and self.keeper.has_ended():
+            self.send("store_ended", None)
+
     def reap(self) -> None:
         if self.process and not self.gone and self.process.poll() is not None:
             self.ended(self.process.returncode)

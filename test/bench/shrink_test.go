@@ -76,7 +76,7 @@ func shrunk(b *testing.B, request record.Request, signature string, most int) st
 	for b.Loop() {
 		var err error
 		e := runner.New()
-		result, err = shrink.Shrink(b.Context(), e.Run, request, shrink.Options{})
+		result, err = shrink.Shrink(b.Context(), e.Run, request, shrink.Options{Lanes: e.Lanes})
 		if e.Close(); err != nil {
 			b.Fatal(err)
 		}

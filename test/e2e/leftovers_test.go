@@ -104,7 +104,7 @@ func TestOnlyAnAbandonedEmptyOpenMPFileIsRemoved(t *testing.T) {
 	}
 	e := runner.New()
 	defer e.Close()
-	if lanes := e.Lanes(t.Context(), record.Request{Device: "cpu", Jobs: 2, Stacks: []record.Stack{stack.ForPython(testenv.Python(t))}}, 2); lanes != 2 {
+	if lanes := e.Lanes(t.Context(), record.Request{Device: "cpu", Jobs: 2, Stacks: []record.Stack{stack.ForPython(testenv.Python(t))}}, runner.Load{Ranks: 2}); lanes != 2 {
 		t.Fatal("no agent has started")
 	}
 	for i, file := range files {

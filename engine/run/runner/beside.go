@@ -66,7 +66,7 @@ func (r *running) lanesForCells(ctx context.Context, cells []*plannedCell) int {
 	}
 	request := r.planner.request
 	request.Stacks = []record.Stack{first.Stack}
-	lanes := r.engine.countLanes(ctx, request, ranks)
+	lanes := r.engine.countLanes(ctx, request, Load{Ranks: ranks})
 	if first.Cell.Planned >= lanes {
 		return 1
 	}

@@ -103,7 +103,7 @@ func (c *cellRun) repeat(ctx context.Context) record.Outcome {
 	c.tally.planned = c.Cell.Planned
 	lanes := 1
 	if c.mayFanOut() {
-		lanes = lanesOn(c.planner.request, c.Stack, c.fleet.Nodes, c.Cell.Device, c.Cell.World)
+		lanes = lanesOn(c.planner.request, c.Stack, c.fleet.Nodes, c.Cell.Device, Load{Ranks: c.Cell.World})
 	}
 	if lanes > 1 && c.tally.mode == record.StartAuto && c.Cell.Planned > lanes*fewWarm && c.Cell.Device == stdlib.CPU && c.confinement() == nil {
 		c.warmLanes(ctx, lanes)

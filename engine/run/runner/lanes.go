@@ -72,16 +72,27 @@ func runsAlone(request record.Request, s record.Stack) bool {
 	return request.Jobs == 1 || request.Job != nil || request.Hold || s.Slurm != nil || (request.Jobs == 0 && request.IsPython())
 }
 
-// lanesOn gives how many trials of so many ranks may run at once on a stack that has started.
-func lanesOn(request record.Request, s record.Stack, nodes []agent.Node, device string, ranks int) int {
+// Load is what one trial asks of a machine.
+type Load struct {
+	Ranks int
+	// Waits says that the trials stand still for much of their time, as hangs do. Two then fit on any number of cores.
+	Waits bool
+}
+
+// lanesOn gives how many trials may run at once on a stack that has started.
+func lanesOn(request record.Request, s record.Stack, nodes []agent.Node, device string, load Load) int {
 	if runsAlone(request, s) {
 		return 1
 	}
-	node, perNode := nodes[0], cmp.Or(request.RanksPerNode, (ranks+len(nodes)-1)/len(nodes))
+	node, perNode := nodes[0], cmp.Or(request.RanksPerNode, (load.Ranks+len(nodes)-1)/len(nodes))
 	fit := 1
 	if node.Cores >= fewestCores {
-		fit = int(min(node.Cores, node.Cores/(coresPerRank*float64(perNode)), node.FreeMemory/(bytesPerRank*float64(perNode))))
+		fit = int(min(node.Cores, node.Cores/(coresPerRank*float64(perNode))))
 	}
+	if load.Waits {
+		fit = max(fit, 2)
+	}
+	fit = min(fit, int(node.FreeMemory/(bytesPerRank*float64(perNode))))
 	groups := nodeGroups(s, len(nodes))
 	lanes := cmp.Or(request.Jobs, min(mostLanes, groups*max(1, fit)))
 	if device != stdlib.CPU && (request.Jobs == 0 || !request.ShareGPU) {
@@ -90,19 +101,19 @@ func lanesOn(request record.Request, s record.Stack, nodes []agent.Node, device 
 	return lanes
 }
 
-// Lanes gives how many runs like this one, of so many ranks, may be started side by side with Hooks.Lane.
-func (e *Engine) Lanes(ctx context.Context, request record.Request, ranks int) int {
+// Lanes gives how many runs like this one may be started side by side with Hooks.Lane.
+func (e *Engine) Lanes(ctx context.Context, request record.Request, load Load) int {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.countLanes(ctx, request, ranks)
+	return e.countLanes(ctx, request, load)
 }
 
-func (e *Engine) countLanes(ctx context.Context, request record.Request, ranks int) int {
+func (e *Engine) countLanes(ctx context.Context, request record.Request, load Load) int {
 	s, _ := stack.Default()
 	if len(request.Stacks) > 0 {
 		s = request.Stacks[0]
 	}
-	nodes, err := stack.Nodes(s, ranks, request.RanksPerNode)
+	nodes, err := stack.Nodes(s, load.Ranks, request.RanksPerNode)
 	if err != nil || runsAlone(request, s) {
 		return 1
 	}
@@ -114,7 +125,7 @@ func (e *Engine) countLanes(ctx context.Context, request record.Request, ranks i
 	if err != nil {
 		return 1
 	}
-	return lanesOn(request, s, fleet.Nodes, device, ranks)
+	return lanesOn(request, s, fleet.Nodes, device, load)
 }
 
 // NeedsConfirming reports whether other trials beside it could have brought an outcome about, by taking its time,

@@ -56,7 +56,10 @@ func TestLanesShareNoDeviceAndNoNode(t *testing.T) {
 		stack   record.Stack
 		node    agent.Node
 		device  string
+		waits   bool
 	}{
+		"2 ":                            {node: small, device: "cpu", waits: true},
+		"1 [4 5]":                       {request: record.Request{Devices: []int{4, 5}}, node: small, device: "cuda", waits: true},
 		"12":                            {node: node, device: "cpu"},
 		"1":                             {node: small, device: "cpu"},
 		"2":                             {node: poor, device: "cpu"},
@@ -67,7 +70,7 @@ func TestLanesShareNoDeviceAndNoNode(t *testing.T) {
 		"1 [2 3]":                       {request: record.Request{Devices: []int{2, 3}}, node: node, device: "cuda"},
 		"4 a[0 1] b[0 1] a[2 3] b[2 3]": {request: record.Request{Devices: []int{0, 1, 2, 3}, RanksPerNode: 2}, stack: hosts, node: node, device: "cuda"},
 	} {
-		lanes := lanesOn(c.request, c.stack, []agent.Node{c.node}, c.device, 2)
+		lanes := lanesOn(c.request, c.stack, []agent.Node{c.node}, c.device, Load{Ranks: 2, Waits: c.waits})
 		got := fmt.Sprint(lanes)
 		for index := 0; index < lanes && c.device != "cpu"; index++ {
 			lane := Lane{index, lanes}

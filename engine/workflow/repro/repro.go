@@ -36,7 +36,7 @@ type Options struct {
 	Store  runner.Start
 	Packer workflow.Packer
 	// Lanes is that of shrink.Options.
-	Lanes func(ctx context.Context, request record.Request, ranks int) int
+	Lanes func(ctx context.Context, request record.Request, load runner.Load) int
 	// Progress hears of each stage and each gain, on Make's own goroutine.
 	Progress func(Progress)
 }

@@ -9,7 +9,6 @@ import (
 	"rankle/engine/record"
 	"rankle/engine/record/problem"
 	"rankle/engine/run/runner"
-	"rankle/engine/workflow/standalone"
 )
 
 // begin chooses the cell of a failed run and its control, and measures the rate.
@@ -30,7 +29,7 @@ func (s *shrinker) begin(ctx context.Context, run *record.Run, heard *timing) er
 			s.pace = pace{start: start, original: &cell.Outcome, timing: heard}
 			first, found, err := s.setup.prepare(ctx, s)
 			if found {
-				found, err = s.measure(ctx, first, cell)
+				found, err = s.measure(ctx, first, cell, s.seenEarlier(failing, first))
 			}
 			if found || err != nil {
 				return err
@@ -65,20 +64,24 @@ func startsFor(request record.Request, cell *record.Cell) []record.Start {
 
 // reproduce gives a run with a failing cell. One pass does not prove that there is no flaky failure.
 func (s *shrinker) reproduce(ctx context.Context, request record.Request, watch *stopwatch) (*record.Run, error) {
-	const (
-		// After this many stray hangs at exit and no other failure, they are the failure to shrink.
-		strays = 3
-	)
+	// After this many stray hangs at exit and no other failure, they are the failure to shrink.
+	const strays = 3
 	request.Hold = false
-	found := func(cell *record.Cell) bool { return !cell.Passed() || cell.Failed >= strays }
+	lacking := strays
+	found := func(cell *record.Cell) bool { return !cell.Passed() || cell.Failed >= lacking }
 	hooks := runner.Hooks{Emit: watch.hear, Enough: found}
 	run, err := s.store(ctx, request, hooks)
+	s.firstRuns = []*record.Run{run}
 	if err == nil && request.Repeat == 0 && passedSoFar(run, strays) {
 		s.announce("it passed, so trying again in case it is flaky")
 		first, retries, patience := run, 20, 5*time.Second
 		// A scenario that asks for repeats is known to be flaky.
-		if asked := run.Cells[0].Planned; asked > 1 {
-			retries, patience = min(max(retries, 4*asked), record.MaxRepeat), 4*patience
+		asked := max(retries, run.Cells[0].Planned)
+		if planned := run.Cells[0].Planned; planned > 1 {
+			retries, patience = min(max(retries, 4*planned), record.MaxRepeat), 4*patience
+		}
+		if len(run.Cells) == 1 {
+			lacking -= run.Cells[0].Failed
 		}
 		again := request
 		if again.Repeat = retries; again.Start == record.StartAuto {
@@ -89,9 +92,12 @@ func (s *shrinker) reproduce(ctx context.Context, request record.Request, watch 
 			if cell.Trials == 1 {
 				began = time.Now()
 			}
-			return found(cell) || time.Since(began) > patience
+			// Strays will do once another failure has had a second chance.
+			onlyStrays := cell.Trials >= asked && (cell.Failed > 0 || lacking < strays)
+			return found(cell) || onlyStrays || time.Since(began) > patience
 		}
-		if run, err = s.store(ctx, again, hooks); err == nil && run.FirstFailing() < 0 && first.FirstFailing() >= 0 {
+		run, err = s.store(ctx, again, hooks)
+		if s.firstRuns = append(s.firstRuns, run); err == nil && run.FirstFailing() < 0 && first.FirstFailing() >= 0 {
 			run = first
 		}
 	}
@@ -136,83 +142,4 @@ func chooseControl(run *record.Run, failing int) int {
 		}
 	}
 	return control
-}
-
-// measure finds the rate of the failure under the present setup and pace, and what is the same
-// each time that it comes. It reports whether the failure came often enough to work with.
-func (s *shrinker) measure(ctx context.Context, c candidate, original *record.Cell) (bool, error) {
-	const (
-		sure, enough = 5, 8
-		most         = 300
-		givenUp      = 30 * time.Second
-		longEnough   = 10 * time.Second
-	)
-	// After a failure that came at once, fewer passes show that this way of starting hides it.
-	fruitless := most
-	if original.Trials == 1 {
-		fruitless = most / 5
-	}
-	began := time.Now()
-	first := version{candidate: c}
-	var seen []symptom
-	trials, passed := 0, 0
-	for ; trials < most && len(seen) < enough; trials++ {
-		steady := len(seen) == trials && (trials >= sure || (trials >= 2 && time.Since(began) > s.budget.share(longEnough)))
-		hurried := len(seen) >= 2 && time.Since(began) > s.budget.share(givenUp) && len(seen) < trials
-		failsOtherwise := trials >= sure && passed == 0
-		if steady || hurried || (len(seen) == 0 && (trials >= fruitless || failsOtherwise || (trials >= sure && time.Since(began) > givenUp))) {
-			break
-		}
-		trial, err := s.observe(ctx, s.setup.failing, c, nil)
-		switch {
-		case err != nil:
-			return false, err
-		case trial.Signature == s.target.signature:
-			if seen = append(seen, symptomOf(trial, c)); len(seen) == 1 {
-				first.site, first.symptom = trial.site, seen[0]
-			}
-			// The first trial also pays for what a warm parent has yet to import.
-			if len(seen) == 2 {
-				first.timing = timing{}
-			}
-			first.timing.add(trial.timing)
-			s.pace.timing = new(first.timing)
-			if len(seen) <= trials {
-				s.announce(fmt.Sprintf("measuring how often it fails: %d of %d trials so far", len(seen), trials+1))
-			}
-		case s.pace.slowDownFor(trial):
-			trials--
-		case trial.passed:
-			passed++
-		default:
-			if s.otherwise = trial.Summary; !trial.Verdict.Counts() {
-				return false, nil
-			}
-		}
-	}
-	if len(seen) < 2 {
-		return false, nil
-	}
-	s.result.Original = standalone.Rate{Run: s.result.Run, Trials: trials, Same: len(seen)}
-	s.odds = newOdds(len(seen), trials)
-	if s.pace.start == record.StartCold && s.setup.failing.Start != record.StartCold && s.setup.failing.Job == nil {
-		s.notice("warm trials did not show the failure, so every candidate started cold")
-	}
-	if s.setup.control != nil {
-		passes, err := s.passesOnControl(ctx, c)
-		if err != nil {
-			return false, err
-		}
-		if passes {
-			s.result.Control = s.setup.controlName
-		} else {
-			s.notice(s.setup.controlName + " passed at first but not again, so it was no control")
-			s.setup.control = nil
-		}
-	}
-	s.target.learn(seen, s.setup.control != nil)
-	s.result.Before, s.history = s.setup.statements(c), []version{first}
-	s.result.Notices = append(s.result.Notices, s.setup.notices...)
-	s.announce(fmt.Sprintf("it fails in %d of %d trials", len(seen), trials))
-	return true, nil
 }

@@ -45,7 +45,8 @@ func (s *shrinker) reduce(ctx context.Context) error {
 			return err
 		}
 	}
-	s.ahead.lanes = s.countLanes(ctx)
+	s.ahead.lanes = s.countLanes(ctx, s.best().candidate, runner.Load{Ranks: s.ranks})
+	s.inPairs = s.inPairs && s.ahead.lanes == 1
 	defer s.abandon()
 	for from := s.best(); ; {
 		s.ahead.given = map[string]int{}
@@ -59,13 +60,13 @@ func (s *shrinker) reduce(ctx context.Context) error {
 	}
 }
 
-func (s *shrinker) countLanes(ctx context.Context) int {
+func (s *shrinker) countLanes(ctx context.Context, c candidate, load runner.Load) int {
 	if s.Lanes == nil {
 		return 1
 	}
-	lanes := s.Lanes(ctx, s.setup.request(s.setup.failing, s.best().candidate), s.ranks)
+	lanes := s.Lanes(ctx, s.setup.request(s.setup.failing, c), load)
 	if control := s.setup.control; control != nil {
-		lanes = min(lanes, s.Lanes(ctx, s.setup.request(*control, s.best().candidate), s.ranks))
+		lanes = min(lanes, s.Lanes(ctx, s.setup.request(*control, c), load))
 	}
 	return lanes
 }
@@ -81,9 +82,7 @@ func (s *shrinker) guess(ctx context.Context, c candidate, scaled bool) (*versio
 	if err := s.settle(ctx, l.lanes-1); err != nil {
 		return nil, err
 	}
-	a := &attempt{candidate: c, scaled: scaled, beside: *s, done: make(chan struct{})}
-	a.beside.result, a.beside.doubtful = Result{}, false
-	a.beside.lane = runner.Lane{Index: l.started % l.lanes, Of: l.lanes}
+	a := &attempt{candidate: c, scaled: scaled, beside: s.onLane(runner.Lane{Index: l.started % l.lanes, Of: l.lanes}), done: make(chan struct{})}
 	l.pending, l.started = append(l.pending, a), l.started+1
 	ctx, a.cancel = context.WithCancel(ctx)
 	go func() {

@@ -14,6 +14,7 @@ type odds struct {
 	flaky       bool
 	// caution rises each time that a result had to be taken back.
 	caution int
+	since   record.Tally
 }
 
 // farRarer is how many times rarer a failure must not become.
@@ -27,13 +28,17 @@ func newOdds(failed, trials int) odds {
 	return odds{usual: rate, rare: rate / farRarer, flaky: true}
 }
 
-// mayHaveRisen reports whether a candidate that was kept seems to fail far more often than is usual.
-func (o odds) mayHaveRisen(kept record.Tally) bool {
-	return o.flaky && float64(kept.Failed)/float64(kept.Trials+1) > 2*o.usual
+// mayHaveRisen takes the trials of a candidate that was kept. It reports whether the candidates since
+// the rate was last measured seem to fail far more often than that.
+func (o *odds) mayHaveRisen(kept record.Tally) bool {
+	// The last trial had to fail, so it shows nothing.
+	o.since.Failed, o.since.Trials = o.since.Failed+kept.Failed-1, o.since.Trials+kept.Trials-1
+	return o.flaky && float64(o.since.Failed)/float64(o.since.Trials+1) > 2*o.usual
 }
 
 // raise moves the bar up to a rate from new trials. Those that got a candidate kept were lucky ones.
 func (o *odds) raise(fresh record.Tally) {
+	o.since = record.Tally{}
 	if rate := float64(fresh.Failed) / float64(fresh.Trials+2); rate > o.usual {
 		o.usual, o.rare = rate, rate/farRarer
 	}
@@ -58,8 +63,9 @@ func (o odds) rate() float64 {
 func (o odds) decide(failed, trials int, closer bool) (held, decided bool) {
 	const (
 		most = 1000
-		// As natural logarithms of the likelihood ratio. A steady failure is accepted after two trials.
-		acceptSteady, acceptFlaky, reject, step = 1.7, 4.6, -2.3, 2.5
+		// As natural logarithms of the likelihood ratio. A steady failure is accepted after two trials. The search
+		// asks for little, since the closer look at its result takes back what was kept by luck.
+		acceptSteady, acceptFlaky, reject, step = 1.7, 2.3, -2.3, 2.5
 	)
 	accept, refuse := acceptSteady, reject
 	if o.flaky {

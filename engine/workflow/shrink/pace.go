@@ -26,6 +26,8 @@ type stopwatch struct {
 	// ranks has the last position of each rank of the present trial, and lively is when one last moved or computed.
 	ranks  map[int]mark
 	lively float64
+	// slept says that a rank has slept since then.
+	slept bool
 }
 
 type mark struct {
@@ -35,16 +37,16 @@ type mark struct {
 
 func (w *stopwatch) hear(event record.Event) error {
 	if w.ranks == nil || event.Kind == record.EventTrial {
-		w.ranks, w.lively = map[int]mark{}, 0
+		w.ranks, w.lively, w.slept = map[int]mark{}, 0, false
 	}
 	if event.Kind != record.EventPosition && event.Kind != record.EventRaised {
 		return nil
 	}
 	// The judge waits for a rank that starts or computes, however short its limit.
-	before, waited, asleep := w.ranks[event.Rank], len(w.ranks) == 0, false
+	before, waited := w.ranks[event.Rank], len(w.ranks) == 0
 	for _, rank := range w.ranks {
 		waited = waited || rank.Phase == record.PhaseStart || rank.Busy
-		asleep = asleep || rank.State == record.Sleeping
+		w.slept = w.slept || rank.State == record.Sleeping
 	}
 	now := mark{*cmp.Or(event.Position, &before.Position), event.T}
 	if before.State == record.Sleeping {
@@ -60,13 +62,17 @@ func (w *stopwatch) hear(event record.Event) error {
 	}
 	switch idle := event.T - w.lively; {
 	case waited:
-	case asleep:
+	case w.slept:
 		// Load does not make a sleep longer, so it needs less of a margin.
 		w.pause = max(w.pause, idle/2)
+	case now.Busy:
+		// It is said of the time before.
+		const window = 0.4
+		w.pause = max(w.pause, idle-window)
 	default:
 		w.pause = max(w.pause, idle)
 	}
-	w.lively = event.T
+	w.lively, w.slept = event.T, false
 	return nil
 }
 
@@ -103,10 +109,10 @@ func (p *pace) limits() (hangAfter, timeout float64) {
 
 // slowDownFor lengthens the limits if they may be why a trial of the original failed in another way.
 func (p *pace) slowDownFor(trial observation) bool {
-	hangAfter, timeout := p.limits()
-	cutShort := (trial.Verdict == record.Hang && !trial.Proved && !trial.passed && hangAfter < p.ownHangAfter) ||
-		(trial.Verdict == record.Timeout && timeout < p.ownTimeout)
-	if cutShort {
+	cutShort := (trial.Verdict == record.Hang && !trial.Proved && !trial.passed && trial.hangAfter < p.ownHangAfter) ||
+		(trial.Verdict == record.Timeout && trial.timeout < p.ownTimeout)
+	// A trial beside it may have lengthened them already.
+	if hangAfter, timeout := p.limits(); cutShort && hangAfter <= trial.hangAfter && timeout <= trial.timeout {
 		p.slowdowns++
 	}
 	return cutShort

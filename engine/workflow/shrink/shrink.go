@@ -27,7 +27,7 @@ type Options struct {
 	// Store runs the first and the confirming runs, so that they can be kept. It uses the same engine.
 	Store runner.Start
 	// Lanes is (*runner.Engine).Lanes. With it, candidates are tried side by side.
-	Lanes func(ctx context.Context, request record.Request, ranks int) int
+	Lanes func(ctx context.Context, request record.Request, load runner.Load) int
 	// Progress hears of each step and each candidate, on Shrink's own goroutine.
 	Progress func(Progress)
 	// NoExport leaves it to the caller to confirm the result's export.
@@ -123,6 +123,8 @@ type shrinker struct {
 	target target
 	pace   pace
 	odds   odds
+	// firstRuns are those that looked for the failure.
+	firstRuns []*record.Run
 	// history ends with the best version.
 	history []version
 	// takenBack has the keys of candidates that were kept, and then did not stand up to a closer look.
@@ -137,6 +139,15 @@ type shrinker struct {
 	// lane is where this copy of the shrinker runs its trials. doubtful says that load could have caused the outcome of one.
 	lane     runner.Lane
 	doubtful bool
+	// inPairs says that a candidate's trials run two at a time.
+	inPairs bool
+}
+
+// onLane gives a copy for trials beside others. It counts its own effort.
+func (s *shrinker) onLane(lane runner.Lane) shrinker {
+	beside := *s
+	beside.lane, beside.result, beside.doubtful = lane, Result{}, false
+	return beside
 }
 
 func newShrinker(run runner.Start, options Options) *shrinker {

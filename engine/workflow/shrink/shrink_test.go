@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -232,7 +233,7 @@ func TestLanesGiveTheSameResult(t *testing.T) {
 			return scripted(func(string, record.Request) record.Outcome { return record.Outcome{Verdict: record.Timeout} }).run(ctx, request, hooks)
 		}
 		return needs.run(ctx, request, hooks)
-	}, requestFor(text), Options{Lanes: func(context.Context, record.Request, int) int { return 4 }})
+	}, requestFor(text), Options{Lanes: func(context.Context, record.Request, runner.Load) int { return 4 }})
 	if err != nil || result.Source != alone.Source {
 		t.Errorf("with four lanes, one of them overloaded: %+v, %v\nwant\n%s", result, err, alone.Source)
 	}
@@ -269,13 +270,13 @@ func TestALostMachineIsNotALostBug(t *testing.T) {
 
 func TestOddsTellARateFromOneFarRarer(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
-	accepted := func(o odds, rate float64) (share float64) {
+	accepted := func(o odds, rate float64, closer bool) (share float64) {
 		for range 1000 {
 			for failed, trials := 0, 1; ; trials++ {
 				if random.Float64() < rate {
 					failed++
 				}
-				if held, decided := o.decide(failed, trials, false); decided {
+				if held, decided := o.decide(failed, trials, closer); decided {
 					if held {
 						share += 0.001
 					}
@@ -287,8 +288,10 @@ func TestOddsTellARateFromOneFarRarer(t *testing.T) {
 	}
 	for _, trials := range []int{16, 24, 80} {
 		o, rate := newOdds(8, trials), 8/float64(trials)
-		if same, rare := accepted(o, rate), accepted(o, rate/5); same < 0.85 || rare > 0.02 {
-			t.Errorf("at a rate of %.2f it accepts %.2f of the same and %.3f of the far rarer", rate, same, rare)
+		for closer, most := range map[bool]float64{false: 0.1, true: 0.02} {
+			if same, rare := accepted(o, rate, closer), accepted(o, rate/5, closer); same < 0.85 || rare > most {
+				t.Errorf("at a rate of %.2f, closer %t, it accepts %.2f of the same and %.3f of the far rarer", rate, closer, same, rare)
+			}
 		}
 	}
 }
@@ -325,5 +328,77 @@ func TestAStrayHangAtExitIsNotTakenForTheFailure(t *testing.T) {
 		if result.Signature != hangs.Signature {
 			t.Errorf("with --repeat %d it followed %q", repeat, result.Signature)
 		}
+	}
+}
+
+func TestASleepIsNoPauseWhenTheNextCallIsHeardFirst(t *testing.T) {
+	var watch stopwatch
+	for _, at := range []struct {
+		t     float64
+		steps int64
+		state record.State
+	}{{0, 1, record.Sleeping}, {2, 1, record.Blocked}, {2, 2, record.Blocked}} {
+		_ = watch.hear(record.Event{Kind: record.EventPosition, T: at.t, Position: &record.Position{Steps: at.steps, Phase: record.PhaseMain, State: at.state}})
+	}
+	if watch.pause != 1 || watch.sleep != 2 {
+		t.Errorf("a sleep of 2 s gave %+v", watch.timing)
+	}
+}
+
+func twoIfWaiting(_ context.Context, _ record.Request, load runner.Load) int {
+	if load.Waits {
+		return 2
+	}
+	return 1
+}
+
+func TestAHangsTrialsRunInPairsUntilLoadShows(t *testing.T) {
+	var needs scripted = func(text string, _ record.Request) record.Outcome {
+		if strings.Contains(text, "all_reduce") {
+			return hangs
+		}
+		return passes
+	}
+	alone := mustShrink(t, needs, requestFor(padded))
+	for _, beside := range []scripted{needs, func(string, record.Request) record.Outcome { return record.Outcome{Verdict: record.OOM} }} {
+		var paired atomic.Int64
+		result, err := Shrink(t.Context(), func(ctx context.Context, request record.Request, hooks runner.Hooks) (*record.Run, error) {
+			if hooks.Lane.Of == 0 {
+				return needs.run(ctx, request, hooks)
+			}
+			if paired.Add(1); request.Start == record.StartCold {
+				t.Error("a confirming run does not run alone")
+			}
+			return beside.run(ctx, request, hooks)
+		}, requestFor(padded), Options{Lanes: twoIfWaiting})
+		if err != nil || result.Source != alone.Source || !result.Confirmed() || paired.Load() == 0 {
+			t.Errorf("after %d trials in pairs: %+v, %v", paired.Load(), result, err)
+		}
+	}
+}
+
+func TestTheFirstRunsCountTowardsTheRate(t *testing.T) {
+	trials, before := 0, 0
+	var everyTenth scripted = func(string, record.Request) record.Outcome {
+		if trials++; trials%10 == 0 {
+			return record.Outcome{Verdict: record.Hang, Signature: record.ExitHang, Phase: record.PhaseExit}
+		}
+		return passes
+	}
+	request := requestFor(padded)
+	request.Repeat = 100
+	result, err := Shrink(t.Context(), func(ctx context.Context, request record.Request, hooks runner.Hooks) (*record.Run, error) {
+		run, err := everyTenth.run(ctx, request, hooks)
+		if cell := &run.Cells[0]; request.Start != record.StartCold {
+			cell.Cold, cell.Warm = cell.Warm, cell.Cold
+		}
+		return run, err
+	}, request, Options{Progress: func(p Progress) {
+		if strings.HasPrefix(p.Step, "it fails in") {
+			before = p.Trials
+		}
+	}})
+	if err != nil || result.Original.Same != 8 || result.Original.Trials != 80 || before != 80 {
+		t.Errorf("after %d trials: %+v, %v", before, result, err)
 	}
 }

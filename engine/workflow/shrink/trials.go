@@ -19,6 +19,8 @@ type observation struct {
 	timing timing
 	// passed also covers a trial that only showed a stray hang at exit.
 	passed bool
+	// hangAfter and timeout are the limits that it ran under.
+	hangAfter, timeout float64
 }
 
 // site is where a failure showed.
@@ -56,7 +58,7 @@ func (s *shrinker) observe(ctx context.Context, cell record.Request, c candidate
 	}
 	first := &run.Cells[0]
 	s.doubtful = s.doubtful || runner.NeedsConfirming(first.Outcome)
-	return observation{first.Outcome, siteOf(&first.Outcome, frames, request.Sources), watch.timing, first.Passed()}, nil
+	return observation{first.Outcome, siteOf(&first.Outcome, frames, request.Sources), watch.timing, first.Passed(), request.HangAfter, request.Timeout}, nil
 }
 
 func siteOf(outcome *record.Outcome, frames map[int][]record.Frame, sources record.Sources) site {
@@ -126,13 +128,16 @@ func (s *shrinker) adopt(ctx context.Context, held *version) error {
 func (s *shrinker) measureAgain(ctx context.Context) error {
 	const enough = 6
 	var tally record.Tally
-	for best := s.best(); tally.Failed < enough && float64(tally.Trials) < enough/s.odds.rate(); tally.Trials++ {
-		trial, err := s.observe(ctx, s.setup.failing, best.candidate, nil)
+	best := s.best()
+	for trial, err := range s.series(ctx, best.candidate) {
 		if err != nil {
 			return err
 		}
-		if s.target.shownBy(symptomOf(trial, best.candidate), best.symptom, false) {
+		if tally.Trials++; s.target.shownBy(symptomOf(trial, best.candidate), best.symptom, false) {
 			tally.Failed++
+		}
+		if tally.Failed >= enough || float64(tally.Trials) >= enough/s.odds.rate() {
+			break
 		}
 	}
 	s.odds.raise(tally)
@@ -161,13 +166,12 @@ func (s *shrinker) try(ctx context.Context, c candidate, scaled bool) (*version,
 // repeat runs trials until the odds are clear.
 func (s *shrinker) repeat(ctx context.Context, c candidate, like symptom, scaled, closer bool) (*version, error) {
 	shown := version{candidate: c}
-	for {
-		trial, err := s.observe(ctx, s.setup.failing, c, nil)
-		if err != nil {
+	var last observation
+	for trial, err := range s.series(ctx, c) {
+		if last = trial; err != nil {
 			return nil, err
-		}
-		if !trial.Verdict.Counts() {
-			return nil, s.troubleIn(ctx, trial)
+		} else if !trial.Verdict.Counts() {
+			break
 		}
 		symptom := symptomOf(trial, c)
 		if shown.tally.Trials++; s.target.shownBy(symptom, like, scaled) {
@@ -185,6 +189,7 @@ func (s *shrinker) repeat(ctx context.Context, c candidate, like symptom, scaled
 			return nil, nil
 		}
 	}
+	return nil, s.troubleIn(ctx, last)
 }
 
 // troubleIn tells a candidate that cannot run from a machine that cannot, on which every

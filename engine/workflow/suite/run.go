@@ -62,7 +62,7 @@ func stacksOf(request record.Request) ([]record.Stack, error) {
 
 func (r Runner) survey(ctx context.Context, base record.Request, bugs []Entry, survey *Survey) error {
 	const usualRanks = 2
-	lanes := r.Engine.Lanes(ctx, base, usualRanks)
+	lanes := r.Engine.Lanes(ctx, base, runner.Load{Ranks: usualRanks})
 	var tries []try
 	var trying sync.Mutex
 	runner.SideBySide(ctx, min(lanes, len(bugs)), len(bugs), nil, func(ctx context.Context, lane runner.Lane, i int, _ func(record.Event)) try {

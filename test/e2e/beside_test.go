@@ -59,7 +59,7 @@ func TestBareRanksHoldNothingOfRanklesAndAreStillJudged(t *testing.T) {
 	}{
 		"nothing inside": {`def f():
     return 1
-assert "_rankle" not in f.__code__.co_names and len(sys._current_frames()) == 1
+assert "_rankle" not in str(f.__code__.co_names) and len(sys._current_frames()) == 1
 assert not hasattr(dist.ProcessGroup.allreduce, "__wrapped__")`, record.Pass, ""},
 		"a wrong value": {"dist.all_reduce(x)\nassert x[0] == 3", record.WrongValue, "s.py:5"},
 		"a hang":        {"if rank: time.sleep(99)\ndist.barrier()", record.Hang, "`dist.barrier()` at s.py:5"},

@@ -9,13 +9,13 @@ import ast
 import builtins
 import os
 import threading
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from typing import Any
 
 from . import board
 
 NAME = "_rankle"
-_SLOTS = f"{NAME}.slots"
+_ON_MAIN = f"{NAME}_main"
 
 
 class Target(threading.local):
@@ -25,11 +25,15 @@ class Target(threading.local):
     pause: Any = None
 
 
+class _OnMain:
+    """Has the main thread's attributes of the Target at half the cost, for code that no other thread runs."""
+
+
 def install(slots: memoryview) -> Target:
-    target = Target()
-    target.slots = slots
-    vars(builtins).update({NAME: target, NAME + "_tracing": bool})
-    os.register_at_fork(after_in_child=vars(target).clear)
+    target, on_main = Target(), _OnMain()
+    target.slots, on_main.__dict__ = slots, vars(target)
+    vars(builtins).update({NAME: target, _ON_MAIN: on_main, NAME + "_tracing": bool})
+    os.register_at_fork(after_in_child=lambda: vars(on_main).update(slots=Target.slots))
     return target
 
 
@@ -39,9 +43,12 @@ def hide_from_compiler(is_compiling: Any) -> None:
 
 
 class Marker:
-    def __init__(self, own_lines: Container[int], debugger: bool, traced: bool, script: bool) -> None:
-        self.own_lines, self.debugger, self.traced, self.script = own_lines, debugger, traced, script
-        self.counts_turns = not traced
+    def __init__(self, module: ast.Module, own_lines: Container[int], debugger: bool, entry: str) -> None:
+        names = {getattr(node, "attr", None) or getattr(node, "id", None) for node in ast.walk(module)}
+        self.own_lines, self.debugger, self.script = own_lines, debugger, not entry
+        self.traced = bool(names & {"compile", "_dynamo", "export"})
+        self.counts_turns = not self.traced
+        self.on_main, self.slots = _run_only_on_main(module, entry), f"{_ON_MAIN}.slots"
 
     def code(self, text: str, at: ast.stmt) -> list[ast.stmt]:
         statements = ast.parse(text).body
@@ -55,9 +62,9 @@ class Marker:
         return statements
 
     def mark(self, at: ast.stmt) -> list[ast.stmt]:
-        text = f"{_SLOTS}[{board.LINE}] = {at.lineno}\n{_SLOTS}[{board.STEPS}] += 1\n"
+        text = f"{self.slots}[{board.LINE}] = {at.lineno}\n{self.slots}[{board.STEPS}] += 1\n"
         if self.debugger:
-            text += f"if {_SLOTS}[{board.ATTENTION}]: {NAME}.pause({at.lineno})\n"
+            text += f"if {self.slots}[{board.ATTENTION}]: {NAME}.pause({at.lineno})\n"
         return self.code(text, at)
 
     def around(self, before: str, body: list[ast.stmt], after: str, at: ast.stmt) -> list[ast.stmt]:
@@ -91,19 +98,18 @@ class Marker:
                 if isinstance(member, (ast.FunctionDef, ast.ClassDef)):
                     self.definition(member)
             return node
-        outer = self.counts_turns
+        outer = self.counts_turns, self.slots
         # A generator's loop stays open while its caller's goes on.
-        yields = any(isinstance(part, (ast.Yield, ast.YieldFrom)) for part in ast.walk(node))
-        self.counts_turns = not self.traced and not yields
+        self.counts_turns = not self.traced and not _yields(node)
+        self.slots = f"{_ON_MAIN if node in self.on_main else NAME}.slots"
         head = node.body[:1] if _must_come_first(node.body[0]) else []
         body = self.block(node.body[len(head) :])
-        self.counts_turns = outer
         # The caller's statement goes on after the call. A script could see the variable that remembers it,
         # and a graph break inside `try` makes torch.compile give up the whole frame.
         if body and not self.script and not self.traced:
-            line = f"{_SLOTS}[{board.LINE}]"
+            line = f"{self.slots}[{board.LINE}]"
             body = self.around(f"_rankle_caller = {line}", body, f"{line} = _rankle_caller", node)
-        node.body = head + body
+        node.body, (self.counts_turns, self.slots) = head + body, outer
         return node
 
     def loop(self, node: ast.For | ast.While) -> list[ast.stmt]:
@@ -112,12 +118,46 @@ class Marker:
         self.counts_turns = counts
         if isinstance(node, ast.While) or not _is_range(node.iter):
             # The header runs again, and may be what waits.
-            node.body += self.code(f"{_SLOTS}[{board.LINE}] = {node.lineno}", node)
+            node.body += self.code(f"{self.slots}[{board.LINE}] = {node.lineno}", node)
         if not counts:
             return [node]
-        loops, turns = f"{_SLOTS}[{board.LOOPS}]", f"{_SLOTS}[{board.TURNS}]"
+        loops, turns = f"{self.slots}[{board.LOOPS}]", f"{self.slots}[{board.TURNS}]"
         node.body = self.code(f"if {loops} == 1: {turns} += 1", node) + node.body
         return self.around(f"if not {loops}: {turns} = 0\n{loops} += 1", [node], f"{loops} -= 1", node)
+
+
+def _yields(node: ast.FunctionDef) -> bool:
+    return any(isinstance(part, (ast.Yield, ast.YieldFrom)) for part in ast.walk(node))
+
+
+def _direct_callees(node: ast.AST) -> Iterator[ast.expr]:
+    """Gives what is called while the node runs, and not later on by a function that it defines."""
+    for part in ast.iter_child_nodes(node):
+        if isinstance(part, ast.Call):
+            yield part.func
+        if not isinstance(part, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.GeneratorExp)):
+            yield from _direct_callees(part)
+
+
+def _run_only_on_main(module: ast.Module, entry: str) -> set[ast.FunctionDef]:
+    """Gives the functions whose names are used only to call them, by the module itself or by one of these."""
+    uses: dict[str, set[ast.expr]] = {entry: set()}
+    for name in ast.walk(module):
+        if isinstance(name, ast.Name):
+            uses.setdefault(name.id, set()).add(name)
+    left = [
+        node
+        for node in module.body
+        if isinstance(node, ast.FunctionDef)
+        and node.name in uses
+        and not (node.decorator_list or _yields(node))
+    ]
+    found: set[ast.FunctionDef] = set()
+    called = set(_direct_callees(module))
+    while new := [node for node in left if node not in found and uses[node.name] <= called]:
+        found.update(new)
+        called.update(*map(_direct_callees, new))
+    return found
 
 
 def _is_range(items: ast.expr) -> bool:
@@ -131,11 +171,10 @@ def _must_come_first(node: ast.stmt) -> bool:
     return isinstance(node, ast.Expr) and isinstance(getattr(node.value, "value", None), str)
 
 
-def add(module: ast.Module, own_lines: Container[int], debugger: bool, script: bool) -> None:
-    """Marks the statements on own_lines. Those outside functions are marked only in a script."""
-    names = {getattr(node, "attr", None) or getattr(node, "id", None) for node in ast.walk(module)}
-    marker = Marker(own_lines, debugger, bool(names & {"compile", "_dynamo", "export"}), script)
-    if script:
+def add(module: ast.Module, own_lines: Container[int], debugger: bool, entry: str) -> None:
+    """Marks the statements on own_lines. Those outside functions are marked only where there is no entry."""
+    marker = Marker(module, own_lines, debugger, entry)
+    if not entry:
         module.body = marker.block(module.body)
         return
     for node in module.body:

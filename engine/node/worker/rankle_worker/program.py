@@ -28,7 +28,7 @@ def build(spec: Message) -> str:
     """Compiles the marked program, once in the agent for all ranks and trials."""
     tree = ast.parse(spec["python"], spec["filename"])
     if not spec["bare"]:
-        marks.add(tree, set(spec["own_lines"]), spec["debugger"], script=not spec["entry"])
+        marks.add(tree, set(spec["own_lines"]), spec["debugger"], spec["entry"])
     return base64.b64encode(
         marshal.dumps(compile(tree, spec["filename"], "exec", dont_inherit=True))
     ).decode()

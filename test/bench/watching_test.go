@@ -2,6 +2,8 @@ package bench
 
 import (
 	"bytes"
+	"cmp"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,18 +21,18 @@ import (
 func BenchmarkWatchingCalls(b *testing.B) {
 	needsGPU(b)
 	for _, mode := range []string{"script", "watch"} {
-		b.Run(mode, func(b *testing.B) { inTurns(b, "all_reduce", "1", mode) })
+		b.Run(mode, func(b *testing.B) { inTurns(b, "all_reduce", "1", mode, 1) })
 	}
 }
 
 // BenchmarkWatchingLlama times a step of a small Llama under FSDP2, on two ranks that share a GPU.
 func BenchmarkWatchingLlama(b *testing.B) {
 	needsGPU(b)
-	inTurns(b, "llama", "2", "watch")
+	inTurns(b, "llama", "2", "watch", 4)
 }
 
 // BenchmarkWatchingTraining times a step of a small DDP job on the CPU.
-func BenchmarkWatchingTraining(b *testing.B) { inTurns(b, "healthy", "2", "watch") }
+func BenchmarkWatchingTraining(b *testing.B) { inTurns(b, "healthy", "2", "watch", 1) }
 
 func needsGPU(b *testing.B) {
 	if trialDevice() == "cpu" {
@@ -40,16 +42,17 @@ func needsGPU(b *testing.B) {
 
 var turnTimes = regexp.MustCompile(`turns (\w+) ([-\d.e ]+)`)
 
-// inTurns runs one loop under torchrun and under rankle at once. They take turns, and each pair of turns gives a ratio.
-func inTurns(b *testing.B, work, ranks, mode string) {
+// inTurns runs a loop under torchrun and under rankle at once, in so many copies each. They take turns, and each pair
+// of turns gives a ratio. Several copies even out what luck gives one process, such as its place in memory.
+func inTurns(b *testing.B, work, ranks, mode string, copies int) {
 	folder := b.TempDir()
-	pipes := []string{filepath.Join(folder, "plain"), filepath.Join(folder, "watched")}
-	for _, pipe := range pipes {
-		if err := syscall.Mkfifo(pipe, 0o600); err != nil {
+	pipe := func(i int) string { return filepath.Join(folder, strconv.Itoa(i%(2*copies))) }
+	for i := range 2 * copies {
+		if err := syscall.Mkfifo(pipe(i), 0o600); err != nil {
 			b.Fatal(err)
 		}
 	}
-	first, err := os.OpenFile(pipes[0], os.O_RDWR, 0)
+	first, err := os.OpenFile(pipe(0), os.O_RDWR, 0)
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -61,9 +64,11 @@ func inTurns(b *testing.B, work, ranks, mode string) {
 	if mode == "script" {
 		under = []string{"run", script, "--ranks", ranks, "--hang-after", "600", "--"}
 	}
-	commands := []*exec.Cmd{
-		exec.Command(testenv.Python(b), slices.Concat(torchrun, []string{script, work, pipes[0], pipes[1]})...),
-		testenv.Command(b, b.TempDir(), append(under, work, pipes[1], pipes[0])...),
+	var commands []*exec.Cmd
+	for i := 0; i < 2*copies; i += 2 {
+		commands = append(commands,
+			exec.Command(testenv.Python(b), slices.Concat(torchrun, []string{script, work, pipe(i), pipe(i + 1)})...),
+			testenv.Command(b, b.TempDir(), slices.Concat(under, []string{work, pipe(i + 1), pipe(i + 2)})...))
 	}
 	outputs, ended := make([]bytes.Buffer, len(commands)), make(chan error, len(commands))
 	for i, command := range commands {
@@ -73,24 +78,42 @@ func inTurns(b *testing.B, work, ranks, mode string) {
 			b.Fatal(err)
 		}
 		defer command.Process.Signal(syscall.SIGTERM) //nolint:errcheck // It has mostly ended.
-		go func() { ended <- command.Wait() }()
+		go func() {
+			if err := command.Wait(); err != nil {
+				ended <- fmt.Errorf("%w\n%s", err, &outputs[i])
+				return
+			}
+			ended <- nil
+		}()
 	}
 	for range commands {
 		if err := <-ended; err != nil {
-			b.Fatalf("%v\n%s\n%s", err, &outputs[0], &outputs[1])
+			b.Fatal(err)
+		}
+	}
+	reportTurns(b, outputs)
+}
+
+// reportTurns takes the outputs of the plain and the watched copies, in turn.
+func reportTurns(b *testing.B, outputs []bytes.Buffer) {
+	seconds := map[string]*[2][]float64{}
+	for i := range outputs {
+		for _, loop := range turnTimes.FindAllStringSubmatch(outputs[i].String(), -1) {
+			sides := cmp.Or(seconds[loop[1]], new([2][]float64))
+			sides[i%2], seconds[loop[1]] = append(sides[i%2], readSeconds(loop[2])...), sides
+			b.Logf("%s, copy %d, watched %t: %.1f µs", loop[1], i/2, i%2 == 1, median(readSeconds(loop[2]))*1e6)
 		}
 	}
 	b.ReportMetric(0, "ns/op")
-	watchedLoops := turnTimes.FindAllStringSubmatch(outputs[1].String(), -1)
-	for i, loop := range turnTimes.FindAllStringSubmatch(outputs[0].String(), -1) {
-		plain, watched := readSeconds(loop[2]), readSeconds(watchedLoops[i][2])
+	for name, sides := range seconds {
+		plain, watched := sides[0], sides[1]
 		var ratios []float64
-		for turn := range min(len(plain), len(watched)) {
+		for turn := range plain {
 			ratios = append(ratios, watched[turn]/plain[turn])
 		}
-		b.ReportMetric(median(plain)*1e6, loop[1]+"-plain-µs")
-		b.ReportMetric(median(watched)*1e6, loop[1]+"-rankle-µs")
-		b.ReportMetric(median(ratios), loop[1]+"-rankle/plain")
+		b.ReportMetric(median(plain)*1e6, name+"-plain-µs")
+		b.ReportMetric(median(watched)*1e6, name+"-rankle-µs")
+		b.ReportMetric(median(ratios), name+"-rankle/plain")
 	}
 }
 

@@ -25,10 +25,13 @@ func BenchmarkWatchingCalls(b *testing.B) {
 	}
 }
 
-// BenchmarkWatchingLlama times a step of a small Llama under FSDP2, on two ranks that share a GPU.
+// BenchmarkWatchingLlama times a step of a Llama under FSDP2, on two ranks that share a GPU. The small one is that
+// of the GPU's tests of capture. The tiny one leaves the device next to nothing to do, so the host's time shows in full.
 func BenchmarkWatchingLlama(b *testing.B) {
 	needsGPU(b)
-	inTurns(b, "llama", "2", "watch", 4)
+	for _, size := range []string{"small", "tiny"} {
+		b.Run(size, func(b *testing.B) { inTurns(b, size, "2", "watch", 4) })
+	}
 }
 
 // BenchmarkWatchingTraining times a step of a small DDP job on the CPU.

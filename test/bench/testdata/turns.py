@@ -62,23 +62,23 @@ def all_reduce():
     measure(accel, blocking=(blocking, 2000), waited=(waited, 2000))
 
 
-def llama():
-    from torch.distributed.fsdp import fully_shard
+def llama(width, between, heads, words, batch, dtype, steps):
+    from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard
     from transformers import LlamaConfig, LlamaForCausalLM
 
     kind, accel = join_on_gpu()
-    shape = {"hidden_size": 256, "intermediate_size": 512, "num_hidden_layers": 4, "num_attention_heads": 4}
-    model = LlamaForCausalLM(LlamaConfig(vocab_size=1024, **shape)).to(kind)
+    shape = {"hidden_size": width, "intermediate_size": between, "num_attention_heads": heads}
+    model = LlamaForCausalLM(LlamaConfig(vocab_size=words, num_hidden_layers=4, **shape)).to(kind)
     for part in [*model.model.layers, model]:
-        fully_shard(part)
-    optimizer, ids = torch.optim.AdamW(model.parameters()), torch.randint(1024, (4, 128), device=kind)
+        fully_shard(part, mp_policy=MixedPrecisionPolicy(param_dtype=dtype))
+    optimizer, ids = torch.optim.AdamW(model.parameters()), torch.randint(words, batch, device=kind)
 
     def step():
         model(input_ids=ids, labels=ids).loss.backward()
         optimizer.step()
         optimizer.zero_grad()
 
-    measure(accel, step=(step, 4))
+    measure(accel, step=(step, steps))
 
 
 def healthy():
@@ -103,7 +103,12 @@ def healthy():
     loop.train(cfg, data.loader(cfg), log, after_step=after_step)
 
 
-{"all_reduce": all_reduce, "llama": llama, "healthy": healthy}[work]()
+{
+    "all_reduce": all_reduce,
+    "tiny": lambda: llama(256, 512, 4, 1024, (4, 128), None, 4),
+    "small": lambda: llama(512, 1376, 8, 4096, (8, 512), torch.bfloat16, 3),
+    "healthy": healthy,
+}[work]()
 if os.environ["RANK"] == "0":
     for name, seconds in samples.items():
         print(f"turns {name}", *seconds, flush=True)

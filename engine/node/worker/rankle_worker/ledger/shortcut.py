@@ -47,7 +47,8 @@ def _dense_size(tensor: Any) -> Any:
 
 def _caller_of(kind: Kind, method: str) -> Any:
     """The code of the function of torch.distributed that calls a method. The newer methods have its name."""
-    return inspect.unwrap(getattr(dist, method, None) or getattr(dist, kind.name)).__code__
+    is_newer = not method.startswith("_") and hasattr(dist, method)
+    return inspect.unwrap(getattr(dist, method if is_newer else kind.name)).__code__
 
 
 def watch(book: Book, hooks: Hooks) -> None:

@@ -30,8 +30,8 @@ def end_turn():
         os.write(theirs, b".")
 
 
-def measure(accel, **loops):
-    for _ in range(TURNS):
+def measure(accel, turns=TURNS, **loops):
+    for _ in range(turns):
         begin_turn()
         for name, (call, count) in loops.items():
             call()
@@ -62,7 +62,7 @@ def all_reduce():
     measure(accel, blocking=(blocking, 2000), waited=(waited, 2000))
 
 
-def llama(width, between, heads, words, batch, dtype, steps):
+def llama(width, between, heads, words, batch, dtype):
     from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard
     from transformers import LlamaConfig, LlamaForCausalLM
 
@@ -78,7 +78,7 @@ def llama(width, between, heads, words, batch, dtype, steps):
         optimizer.step()
         optimizer.zero_grad()
 
-    measure(accel, step=(step, steps))
+    measure(accel, 2 * TURNS, step=(step, 5))
 
 
 def healthy():
@@ -105,8 +105,8 @@ def healthy():
 
 {
     "all_reduce": all_reduce,
-    "tiny": lambda: llama(256, 512, 4, 1024, (4, 128), None, 4),
-    "small": lambda: llama(512, 1376, 8, 4096, (8, 512), torch.bfloat16, 3),
+    "tiny": lambda: llama(256, 512, 4, 1024, (4, 128), None),
+    "small": lambda: llama(512, 1376, 8, 4096, (8, 512), torch.bfloat16),
     "healthy": healthy,
 }[work]()
 if os.environ["RANK"] == "0":

@@ -50,7 +50,7 @@ class Tracer:
                 return False
             self.listeners, self.at = [], self.here()
             self.compile_with = sys.modules["torch"]._C._dynamo.eval_frame.set_eval_frame
-            for frame in _outward(sys._getframe()):
+            for frame in outward(sys._getframe()):
                 if self.is_own(frame):
                     frame.f_trace = self.inside
             sys.settrace(self.enter)
@@ -73,7 +73,7 @@ class Tracer:
         if sys.gettrace() != self.enter:
             return
         sys.settrace(None)
-        for frame in _outward(sys._getframe()):
+        for frame in outward(sys._getframe()):
             if frame.f_trace == self.inside:
                 frame.f_trace = None
                 if not IS_HARMLESS and frame.f_code.co_flags & inspect.CO_OPTIMIZED:
@@ -86,7 +86,7 @@ class Tracer:
         return self.own_files[path]
 
     def innermost(self, frame: FrameType | None) -> Line | None:
-        frames = (Frame(at.f_code.co_filename, at.f_lineno or 0, "") for at in _outward(frame))
+        frames = (Frame(at.f_code.co_filename, at.f_lineno or 0, "") for at in outward(frame))
         found = self.places.innermost(frames)[0]
         return Line(self.places.of(found.path)[1], found.line) if found else None
 
@@ -117,7 +117,7 @@ class Tracer:
         return self.inside if self.listeners else None
 
 
-def _outward(frame: FrameType | None) -> Iterator[FrameType]:
+def outward(frame: FrameType | None) -> Iterator[FrameType]:
     while frame:
         yield frame
         frame = frame.f_back

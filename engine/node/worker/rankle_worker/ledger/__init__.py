@@ -24,16 +24,19 @@ __all__ = ["SIZE", "Reader", "install", "prepare"]
 @functools.cache
 def prepare() -> Groups:
     """Puts the hooks in place. It follows `import torch`, touches no device, and may precede a fork."""
+    import torch.distributed
     from torch.optim.optimizer import register_optimizer_step_post_hook
 
-    from . import book, dispatcher, groups, methods, shortcut, wrapping
+    from . import book, dispatcher, groups, methods, sharded, shortcut, wrapping
 
     writer = Writer()
     os.register_at_fork(after_in_child=writer.detach)
     calls = book.Book(writer)
     hooks = calls.hooks = dispatcher.Hooks(calls)
+    plain_call, plain_wait = torch.distributed.ProcessGroup.allreduce, torch.distributed.Work.wait
     methods.watch(calls, hooks)
-    shortcut.watch(calls, hooks)
+    shortcut.watch(calls, hooks, plain_call, plain_wait)
+    sharded.watch(calls, hooks)
     register_optimizer_step_post_hook(calls.steps.after_optimizer)
     for name, module in list(sys.modules.items()):
         if name.startswith(__name__ + "."):

@@ -54,7 +54,9 @@ def _itself(owner: Any, *args: Any, **kwargs: Any) -> Any:
     return owner
 
 
-def _read(book: Book, kind: Kind, group: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Entry | None:
+def read_call(
+    book: Book, kind: Kind, group: Any, args: Sequence[Any], kwargs: dict[str, Any]
+) -> Entry | None:
     """Raises for any way to call the method but the one that torch.distributed uses."""
     rest = args[kind.tensors :]
     if kind.name in MESSAGES:
@@ -84,7 +86,7 @@ def _wrap_call(book: Book, hooks: Hooks, kind: Kind, plain: Function) -> Functio
     def wrapper(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         calls: list[Call] = []
         try:
-            entry = _read(book, kind, self, args, kwargs)
+            entry = read_call(book, kind, self, args, kwargs)
         except Exception:
             # The dispatcher sees the call in one plain form, and puts it in `calls`.
             hooks.turn_on()

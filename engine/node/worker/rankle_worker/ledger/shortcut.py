@@ -1,4 +1,4 @@
-"""A shortcut for the calls that training repeats: one like an earlier one, from the same line.
+"""A shortcut for the commonest loop: an all_reduce like one before it, from the same line.
 
 Such a call is so short that each function call, each frame and each question to pybind11 shows.
 """
@@ -18,13 +18,11 @@ import torch.distributed as dist
 
 from .book import DESCRIBE_EVERY, Book, Handle
 from .dispatcher import Hooks
-from .kinds import KINDS, Kind, read_payload
+from .kinds import KINDS, read_payload
 from .ring import BLOCKING, CALL, FAILED, FINISHED, LEFT, RETURNED
 from .wrapping import Function, hide_frame, replace
 
-_KINDS = [
-    kind for kind in KINDS if kind.name in ("all_reduce", "all_gather_into_tensor", "reduce_scatter_tensor")
-]
+_ALL_REDUCE = next(kind for kind in KINDS if kind.name == "all_reduce")
 
 
 class _Quick(Handle):
@@ -40,21 +38,11 @@ def _waits_block() -> bool:
     return any(name.endswith("_BLOCKING_WAIT") for name in os.environ)
 
 
-def _dense_size(tensor: Any) -> Any:
-    is_dense = type(tensor) is torch.Tensor and tensor.layout is torch.strided and tensor.is_contiguous()
-    return tensor.shape if is_dense else None
-
-
-def _caller_of(kind: Kind, method: str) -> Any:
-    """The code of the function of torch.distributed that calls a method. The newer methods have its name."""
-    is_newer = not method.startswith("_") and hasattr(dist, method)
-    return inspect.unwrap(getattr(dist, method if is_newer else kind.name)).__code__
-
-
-def watch(book: Book, hooks: Hooks) -> None:
+def watch(book: Book, hooks: Hooks, plain_call: Function, plain_wait: Function) -> None:
     """Goes over the general wrappers. Before 2.8 the options do not say that a wait will follow."""
     if not hasattr(dist.AllreduceOptions, "asyncOp"):
         return
+    all_reduce = inspect.unwrap(dist.all_reduce).__code__
     # What is learnt is forgotten with the book's entries. It holds what its key's ids mean.
     known: dict[Any, Any] = book.entries
     ids, write, handles = book.ids, book.write, book.handles
@@ -69,13 +57,12 @@ def watch(book: Book, hooks: Hooks) -> None:
         """Gives 0 unless the frame alone tells the site."""
         return sites.find(frame) if sites.is_own(frame) else 0
 
-    def learn(key: Any, kind: Kind, group: Any, args: Any, frame: FrameType, op: Any) -> Any:
+    def learn(key: Any, group: Any, tensors: Any, options: Any, frame: FrameType, op: Any) -> Any:
         if book.is_heard or _waits_block():
             return None
         try:
-            options = args[kind.tensors]
-            reduce_op = int(options.reduceOp.op) if kind.reduces else None
-            entry = book.entry(kind, group, read_payload(kind, args, False), reduce_op)
+            payload = read_payload(_ALL_REDUCE, [tensors], False)
+            entry = book.entry(_ALL_REDUCE, group, payload, int(options.reduceOp.op))
         except Exception:
             return None
         if entry is None:
@@ -89,26 +76,18 @@ def watch(book: Book, hooks: Hooks) -> None:
         known[key] = record, numbers, device, own_site(frame), options.asyncOp, frame.f_code, op
         return known[key]
 
-    def wrap_call(kind: Kind, caller: Any, general: Function) -> Function:
-        plain_call, has_output = general.__wrapped__, kind.tensors == 2  # type: ignore[attr-defined]
-
+    def wrap_call(general: Function) -> Function:
         def wrapper(self: Any, /, *args: Any, **kwargs: Any) -> Any:
             entry, call = None, 0
             try:
                 frame: Any = _getframe(1)
                 unusual = hooks.on or book.handling or book.batches or streams.captures or streams.events
-                if frame.f_code is caller and not unusual and exc_info()[1] is None:
+                if frame.f_code is all_reduce and not unusual and exc_info()[1] is None:
                     # That function returns as soon as this one has, so its variables are held no longer.
-                    given, tensor = frame.f_locals, args[1] if has_output else args[0][0]
+                    given, tensor = frame.f_locals, args[0][0]
                     frame = frame.f_back.f_back or frame  # PyTorch's logger is between.
-                    output = _dense_size(args[0]) if has_output else 0
-                    if (
-                        type(tensor) is plain_tensor
-                        and tensor.layout is strided
-                        and tensor.is_contiguous()
-                        and output is not None
-                    ):
-                        index, op = tensor.get_device(), given.get("op")
+                    if type(tensor) is plain_tensor and tensor.layout is strided and tensor.is_contiguous():
+                        index, op = tensor.get_device(), given["op"]
                         stream = ask_stream[index]()[0] if index in ask_stream else tensor.is_meta
                         line = id(frame.f_code), frame.f_lasti, get_ident()
                         key = (
@@ -120,9 +99,8 @@ def watch(book: Book, hooks: Hooks) -> None:
                             tensor.dtype,
                             index,
                             stream,
-                            output,
                         )
-                        entry = known.get(key) or learn(key, kind, self, args, frame, op)
+                        entry = known.get(key) or learn(key, self, args[0], args[1], frame, op)
                 if entry is None:
                     return general(self, *args, **kwargs)
                 record, numbers, device, site, is_async, _, _ = entry
@@ -160,8 +138,6 @@ def watch(book: Book, hooks: Hooks) -> None:
         return wrapper
 
     def wrap_wait(general: Function) -> Function:
-        plain_wait = general.__wrapped__  # type: ignore[attr-defined]
-
         def wrapper(self: Any, /, *args: Any, **kwargs: Any) -> Any:
             handle: Any = handles.get(id(self))
             if type(handle) is _Quick and not (args or kwargs or streams.captures):
@@ -192,7 +168,5 @@ def watch(book: Book, hooks: Hooks) -> None:
 
         return wrapper
 
-    for kind in _KINDS:
-        for method in kind.methods.split():
-            replace(dist.ProcessGroup, method, functools.partial(wrap_call, kind, _caller_of(kind, method)))
+    replace(dist.ProcessGroup, "allreduce", wrap_call)
     replace(dist.Work, "wait", wrap_wait)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 import threading
 from _thread import get_ident
@@ -91,10 +92,8 @@ class Sites:
                 origin = role.get(frame.f_code.co_name) or role.get("", "")
                 if origin in _NAMES:
                     # Reading variables holds them until the function returns, which these do at once.
-                    try:
+                    with contextlib.suppress(AttributeError):
                         module = str(_NAMES[origin](frame.f_locals.get("self")) or "")
-                    except AttributeError:
-                        module = ""
             frame = frame.f_back
             if frame is None and behind_main:
                 frame, behind_main = sys._current_frames().get(self.main_thread), False

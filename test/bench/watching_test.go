@@ -25,12 +25,12 @@ func BenchmarkWatchingCalls(b *testing.B) {
 	}
 }
 
-// BenchmarkWatchingLlama times a step of a Llama under FSDP2, on two ranks that share a GPU. The small one is that
-// of the GPU's tests of capture. The tiny one leaves the device next to nothing to do, so the host's time shows in full.
+// BenchmarkWatchingLlama times a step of a four-layer Llama under FSDP2, on two ranks that share a GPU.
+// The narrow one leaves the device little to do, so the host's time shows in full.
 func BenchmarkWatchingLlama(b *testing.B) {
 	needsGPU(b)
-	for _, size := range []string{"small", "tiny"} {
-		b.Run(size, func(b *testing.B) { inTurns(b, size, "2", "watch", 2) })
+	for _, size := range []string{"width1024", "width512"} {
+		b.Run(size, func(b *testing.B) { inTurns(b, size, "2", "watch", 4) })
 	}
 }
 
@@ -101,6 +101,9 @@ func inTurns(b *testing.B, work, ranks, mode string, copies int) {
 func reportTurns(b *testing.B, outputs []bytes.Buffer) {
 	seconds := map[string]*[2][]float64{}
 	for i := range outputs {
+		if i == 0 {
+			b.Log(regexp.MustCompile(`peak \d+ MiB`).FindString(outputs[i].String()))
+		}
 		for _, loop := range turnTimes.FindAllStringSubmatch(outputs[i].String(), -1) {
 			sides := cmp.Or(seconds[loop[1]], new([2][]float64))
 			sides[i%2], seconds[loop[1]] = append(sides[i%2], readSeconds(loop[2])...), sides

@@ -30,8 +30,11 @@ def end_turn():
         os.write(theirs, b".")
 
 
-def measure(accel, turns=TURNS, **loops):
-    for _ in range(turns):
+def measure(accel, **loops):
+    # Cores differ in speed, and a thread tends to stay on its own, so every copy of a rank gets the same ones.
+    cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, cores[::-1][2 * dist.get_rank() :][:2] or cores)
+    for _ in range(TURNS):
         begin_turn()
         for name, (call, count) in loops.items():
             call()
@@ -62,7 +65,7 @@ def all_reduce():
     measure(accel, blocking=(blocking, 2000), waited=(waited, 2000))
 
 
-def llama(width, between, heads, words, batch, dtype):
+def llama(width, between, heads, words, steps):
     from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard
     from transformers import LlamaConfig, LlamaForCausalLM
 
@@ -70,15 +73,16 @@ def llama(width, between, heads, words, batch, dtype):
     shape = {"hidden_size": width, "intermediate_size": between, "num_attention_heads": heads}
     model = LlamaForCausalLM(LlamaConfig(vocab_size=words, num_hidden_layers=4, **shape)).to(kind)
     for part in [*model.model.layers, model]:
-        fully_shard(part, mp_policy=MixedPrecisionPolicy(param_dtype=dtype))
-    optimizer, ids = torch.optim.AdamW(model.parameters()), torch.randint(words, batch, device=kind)
+        fully_shard(part, mp_policy=MixedPrecisionPolicy(param_dtype=torch.bfloat16))
+    optimizer, ids = torch.optim.AdamW(model.parameters()), torch.randint(words, (8, 512), device=kind)
 
     def step():
         model(input_ids=ids, labels=ids).loss.backward()
         optimizer.step()
         optimizer.zero_grad()
 
-    measure(accel, 2 * TURNS, step=(step, 5))
+    measure(accel, step=(step, steps))
+    print(f"peak {accel.max_memory_allocated() >> 20} MiB")
 
 
 def healthy():
@@ -105,8 +109,8 @@ def healthy():
 
 {
     "all_reduce": all_reduce,
-    "tiny": lambda: llama(256, 512, 4, 1024, (4, 128), None),
-    "small": lambda: llama(512, 1376, 8, 4096, (8, 512), torch.bfloat16),
+    "width512": lambda: llama(512, 1376, 8, 4096, 5),
+    "width1024": lambda: llama(1024, 2816, 16, 8192, 3),
     "healthy": healthy,
 }[work]()
 if os.environ["RANK"] == "0":

@@ -41,3 +41,24 @@ func TestCulpritsOfFailures(t *testing.T) {
 		}
 	}
 }
+
+// NCCL may refuse a later call over a mismatch. The launcher then ends the other ranks, whose devices never came to their last calls.
+func TestCallsQueuedBehindAMismatchBlameNobody(t *testing.T) {
+	queued := func(name string, reached bool) record.Op {
+		return record.Op{Name: name, State: record.OpIssued, Queued: true, Reached: reached}
+	}
+	for world, want := range map[int]string{2: "[0] raised victim", 3: "[0] raised victim victim"} {
+		s := begin(world, "cuda", "a.py", "if step == 2 and rank == 0:\n    dist.all_reduce(loss)\nloss.backward()")
+		s.Job = true
+		refused := queued("reduce_scatter_tensor", false)
+		refused.Raised = true
+		s.calls(0, 2, queued("all_reduce", true)).calls(0, 3, refused).at(0, 3, record.Running)
+		s.raises(0, "DistBackendError", "NCCL error: invalid usage").exits(0, 1).wait(1)
+		for rank := 1; rank < world; rank++ {
+			s.calls(rank, 3, queued([]string{"all_gather", "broadcast"}[rank-1], true)).calls(rank, 3, queued("reduce_scatter_tensor", false)).dies(rank, "SIGTERM")
+		}
+		if got := Outcome(s.Trial); fmt.Sprint(got.Culprits, " ", states(got)) != want {
+			t.Errorf("%d ranks: the culprits are %v, with %s", world, got.Culprits, states(got))
+		}
+	}
+}

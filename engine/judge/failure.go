@@ -186,7 +186,9 @@ func explainFailure(t *evidence.Trial, out *record.Outcome) {
 }
 
 func describeFailure(f *failure, rank *record.Rank) {
-	rank.Location = f.at
+	if rank.Location != f.at {
+		rank.Location, rank.Via = f.at, nil
+	}
 	if raised := f.rank.Raised; raised != nil {
 		rank.State, rank.Traceback = record.Raised, raised.Traceback
 		rank.Error = clip(sourcePlace.ReplaceAllString(headline(raised), ""), maxError)

@@ -21,7 +21,8 @@ func llamaJob(t *testing.T, args ...string) []string {
 func TestGPUJobWithAnExtraAllReduceNamesBothLines(t *testing.T) {
 	shareGPU(t)
 	cell := gpuVerdictOfJob(t, 1, slices.Concat([]string{"--share-gpu", "--hang-after", "20"}, llamaJob(t, "--fault"))...).Cells[0]
-	if cell.Verdict != record.Hang || cell.Fault != record.ProgramsFault || !slices.Contains(cell.Culprits, 0) || cell.Device == "cpu" {
+	// NCCL mostly waits for ever, and at times notices that a message has the wrong length.
+	if !cell.Verdict.Failed() || cell.Fault != record.ProgramsFault || !slices.Contains(cell.Culprits, 0) || cell.Device == "cpu" {
 		t.Errorf("%s on %s, with the culprits %v", cell.Verdict, cell.Device, cell.Culprits)
 	}
 	archiveWants(t, cell.Summary, "rank 0 called all_reduce at ", "llama.py:25 in step 2", "FSDP's all-gather of `model.layers.1`", "llama.py:26")

@@ -23,7 +23,11 @@ func Inquire(t *evidence.Trial, failed map[int]*record.Op) *Inquiry {
 		}
 		if op != nil && op.Name != calls.DestroyGroup {
 			m := *p.meet(s.Rank, op)
-			m.absent = slices.DeleteFunc(slices.Clone(m.absent), func(peer int) bool { return t.Ranks[peer].Ledger.Unsure })
+			m.absent = slices.DeleteFunc(slices.Clone(m.absent), func(peer int) bool {
+				// A call that the rank's own device has not come to waits only for those who never made it.
+				ledger := &t.Ranks[peer].Ledger
+				return ledger.Unsure || (unreached(s.Rank, op) && calls.IsCollective(op) && ledger.Count(evidence.SequenceOf(op)) >= op.Seq)
+			})
 			s.op, s.meeting = op, &m
 		}
 	}

@@ -30,7 +30,7 @@ func BenchmarkWatchingCalls(b *testing.B) {
 func BenchmarkWatchingLlama(b *testing.B) {
 	needsGPU(b)
 	for _, size := range []string{"width1024", "width512"} {
-		b.Run(size, func(b *testing.B) { inTurns(b, size, "2", "watch", 4) })
+		b.Run(size, func(b *testing.B) { inTurns(b, size, "2", "watch", 2) })
 	}
 }
 

@@ -15,7 +15,7 @@ func TestGPUShrinkKeepsRecordStream(t *testing.T) {
 	t.Parallel()
 	const ownStatements = 10
 	home, folder := t.TempDir(), t.TempDir()
-	result, _ := shrinkText(t, home, padding.Bury(shrinkRead(t, testenv.Case("record_stream_leak")), 1, 30, true), "--budget", "5m")
+	result, _ := shrinkText(t, home, padding.Bury(shrinkRead(t, testenv.Case("record_stream_leak")), 1, 30, true), "--budget", "4m")
 	if result.Signature != "leak: reserved" || result.After > 2*ownStatements || !strings.Contains(result.Source, ".record_stream(") {
 		t.Errorf("%s with %d statements:\n%s", result.Signature, result.After, result.Source)
 	}
@@ -34,7 +34,7 @@ func TestGPUShrinkKeepsAHangBehindItsCollective(t *testing.T) {
 	t.Parallel()
 	const ownStatements = 7
 	text := padding.Bury(shrinkRead(t, testenv.Case("item_behind_collective")), 1, 30, false)
-	result, _ := shrinkText(t, t.TempDir(), text, "--share-gpu", "--budget", "5m", "--hang-after", "6")
+	result, _ := shrinkText(t, t.TempDir(), text, "--share-gpu", "--budget", "4m", "--hang-after", "6")
 	if !strings.HasPrefix(result.Signature, "hang: behind all_reduce") || result.After > 2*ownStatements || !strings.Contains(result.Source, "sleep(") {
 		t.Errorf("%s with %d statements:\n%s", result.Signature, result.After, result.Source)
 	}

@@ -12,8 +12,9 @@ import types
 import unittest
 import weakref
 from typing import Any
+from unittest import mock
 
-from rankle_worker import heap, kernel, memory
+from rankle_worker import growth, heap, kernel, memory
 
 MIB = 1 << 20
 
@@ -89,6 +90,27 @@ class WatchTest(unittest.TestCase):
         vars(self.xpu)["memory"], self.position[2] = calls, 0
         self.watch(turns=1, growth=0, snapshot=True)
         self.assertEqual(pickle.loads(base64.b64decode(dict(self.sent)["file"]["data"])), {"segments": []})
+
+
+class SearchTest(unittest.TestCase):
+    def search(self, **rises):
+        """Plays 30 steps, and gives those in which the heap was scanned, and how many results were sent."""
+        scanned, sent = [], []
+        search = growth.Search(lambda *message: sent.append(message), mock.Mock(), find_keepers=True)
+        search.note_tensors = lambda *_: None
+        with mock.patch.object(heap, "instances", lambda *_: scanned.append(search.iteration) or []):
+            for step in range(1, 31):
+                search.turned(step, {metric: MIB * min(step, until) for metric, until in rises.items()})
+        return scanned, len(sent)
+
+    def test_the_heap_is_left_alone_while_only_the_allocators_cache_grows(self):
+        self.assertEqual(self.search(allocated=1, reserved=99, in_use=99), ([], 2))
+        self.assertEqual(self.search(allocated=1, reserved=1, device=99), ([], 2))
+
+    def test_the_heap_is_scanned_for_what_objects_hold(self):
+        self.assertEqual(self.search(allocated=99, reserved=99), ([4, 5, 12, 13], 4))
+        self.assertEqual(self.search(in_use=99), ([4, 5, 12, 13], 4))
+        self.assertEqual(self.search(in_use=99, reserved=4, device=99)[0], [8, 9, 24, 25])
 
 
 class HeapTest(unittest.TestCase):

@@ -31,7 +31,7 @@ def end_turn():
 
 
 def measure(accel, **loops):
-    # Cores differ in speed, and a thread tends to stay on its own, so every copy of a rank gets the same ones.
+    # Cores differ in speed, and a thread tends to stay on one, so all copies of a rank get the same two.
     cores = sorted(os.sched_getaffinity(0))
     os.sched_setaffinity(0, cores[::-1][2 * dist.get_rank() :][:2] or cores)
     for _ in range(TURNS):

@@ -27,6 +27,8 @@ _RISE = {
     "fds": 1,
     "threads": 1,
 }
+# No object of Python's holds what grows in these, so the heap need not be scanned.
+_UNHELD = ("reserved", "device")
 # How many lines are sent for each metric.
 _MOST_LINES = 16
 
@@ -66,25 +68,43 @@ class Search:
         self.stages: Generator[None, int, None] | None = None
         self.last: dict[str, int] = {}
         self.rises: collections.Counter[str] = collections.Counter()
-        self.iteration = self.not_before = 0
+        self.iteration = 0
+        # The earliest iteration for the next search that scans the heap, and for the next that does not.
+        self.not_before = {True: 0, False: 0}
+        self.scans = False
+        self.found: Message = {"tensors": [], "keepers": []}
+        self.since_reserved = _RISES + 1
 
     def turned(self, iteration: int, values: dict[str, int]) -> None:
         """Takes a reading from the start of an iteration. While `stages` is set, it wants that of each."""
         if iteration <= self.iteration:
             self.stop()
-            self.last, self.not_before = {}, 0
+            self.last, self.not_before = {}, {True: 0, False: 0}
         for metric in _RISE.keys() & values.keys():
             rose = values[metric] - self.last.get(metric, values[metric]) >= _RISE[metric]
             self.rises[metric] = self.rises[metric] + 1 if rose else 0
         self.iteration, self.last = iteration, values
+        self.since_reserved = 0 if self.rises["reserved"] else self.since_reserved + 1
+        rising = {metric for metric, count in self.rises.items() if count >= _RISES}
+        scans = self.needs_heap(rising)
+        is_due = (scans or not rising.isdisjoint(_UNHELD)) and iteration >= self.not_before[scans]
         try:
-            if self.stages:
-                self.stages.send(iteration)
-            elif iteration >= self.not_before and max(self.rises.values(), default=0) >= _RISES:
-                self.not_before, self.stages = 3 * iteration, self.search(iteration)
+            if is_due and (not self.stages or (scans and not self.scans)):
+                self.stop()
+                self.not_before[False] = self.not_before[scans] = 3 * iteration
+                self.scans, self.stages = scans, self.search(iteration)
                 next(self.stages)
+            elif self.stages:
+                self.stages.send(iteration)
         except Exception:  # The search is over, or has met an object that it cannot read.
             self.stop()
+
+    def needs_heap(self, rising: set[str]) -> bool:
+        """A scan holds the host up for tenths of a second, in which the device catches up with it.
+
+        That would end the growth of memory which is reserved only because the host runs ahead.
+        """
+        return "allocated" in rising or (self.since_reserved > _RISES and bool(rising.difference(_UNHELD)))
 
     def stop(self) -> None:
         self.tracer.unfollow(self.ran)
@@ -93,23 +113,27 @@ class Search:
         self.keepers: list[Keeper] = []
 
     def search(self, began: int) -> Generator[None, int, None]:
-        lengths = heap.lengths() if self.find_keepers else {}
+        lengths = heap.lengths() if self.find_keepers and self.scans else {}
         self.made, self.keepers, self.charges = {}, [], False
         self.net: dict[str, collections.Counter[Line]] = collections.defaultdict(collections.Counter)
         self.before, self.collections = self.read(), gc.get_count()[1:]
         self.tracer.follow(self.ran)
         second = yield
         heard = self.tracer.unfollow(self.ran)
-        if self.find_keepers:
+        if self.find_keepers and self.scans:
             self.keepers = _heaviest(heap.grown(lengths), second - began)
         del lengths
-        self.note_tensors(None, (None,))  # A view of an older tensor is nothing new.
-        self.before, self.charges = self.read(), True
+        if self.scans:
+            self.note_tensors(None, (None,))  # A view of an older tensor is nothing new.
+        self.before, self.charges = self.read(), self.scans
         self.tracer.follow(self.ran)
         ended = yield
         heard = self.tracer.unfollow(self.ran) and heard
         keepers, self.keepers = [keeper.facts for keeper in self.keepers], []
         rises = _shares(self.net, ended - began) if heard else []
+        if not self.scans:
+            self.send("growth", {**self.found, "rises": rises})
+            return
         for wait in (1, 3):
             for _ in range(wait):
                 yield
@@ -117,9 +141,8 @@ class Search:
             for made in self.made.values():
                 if made.line and not made.storage.expired():
                     alive[made.metric][made.line] += made.size
-            self.send(
-                "growth", {"tensors": _shares(alive, ended - second), "rises": rises, "keepers": keepers}
-            )
+            self.found = {"tensors": _shares(alive, ended - second), "keepers": keepers}
+            self.send("growth", {**self.found, "rises": rises})
 
     def ran(self, line: Line) -> None:
         values = self.read()

@@ -86,6 +86,8 @@ func TestDumps(t *testing.T) {
 		{"xccl, both receive", "xccl", [][]string{{"0 1 retired 4 recv 0<-1"}, {"0 1 retired 4 recv 1<-0"}}, []int{0, 1}, "each other's messages"},
 		{"xccl, all matched", "xccl", [][]string{{"0 1 retired 4 all_reduce", "0 1 retired 4 send 0->1"}, {"0 1 retired 4 all_reduce", "0 1 retired 4 recv 1<-0"}}, nil,
 			"could_not_run: the dumps show no call"},
+		{"gloo retires late", "gloo", [][]string{{"0 1 retired 4 all_reduce", second}, {"0 1 open 4 all_reduce"}, {"0 1 retired 4 all_reduce", second}}, []int{1},
+			"rank 1 never joined all_reduce #2"},
 		{"gloo after its timeout", "gloo", [][]string{{"0 1 retired 4 all_reduce", "0 2 retired 4 all_reduce"}, {"0 1 retired 4 all_reduce"}}, []int{1}, "never joined"},
 		{"a healthy job, dumped at different moments", "nccl", [][]string{{first, second}, {first}, {first, "0 2 done 4 all_reduce", "0 3 done 4 all_reduce"}}, nil,
 			"could_not_run: the dumps are of different moments"},

@@ -118,7 +118,7 @@ func (h *history) waitOf(rank int) *wait {
 		case call.Message && call.State == record.OpUnknown && h.isUnanswered(rank, call):
 			w.needs = []int{*call.Peer}
 			return w
-		case call.Message, call.State == record.OpFinished:
+		case call.Message, call.State == record.OpFinished, dump.Backend == stdlib.Gloo && w.group.othersWentOn(rank, call.Seq):
 		default:
 			if w.needs = h.missing(w.group, call.Seq); len(w.needs) > 0 || call.State == record.OpIssued {
 				return w
@@ -126,6 +126,15 @@ func (h *history) waitOf(rank int) *wait {
 		}
 	}
 	return nil
+}
+
+// othersWentOn reports whether all other members have ended a collective and issued the next.
+// gloo retires a call only after the program has been let go, so a dump may still show it as open.
+func (g *group) othersWentOn(rank int, seq int64) bool {
+	return len(g.members) > 1 && !slices.ContainsFunc(g.members, func(member int) bool {
+		call := g.calls[member][seq]
+		return member != rank && (call == nil || call.State == record.OpIssued || g.last[member] == seq)
+	})
 }
 
 // isUnanswered reports whether the peer has issued too few other halves to have one for this message.

@@ -30,11 +30,8 @@ def end_turn():
         os.write(theirs, b".")
 
 
-def measure(accel, **loops):
-    # Cores differ in speed, and a thread tends to stay on one, so all copies of a rank get the same two.
-    cores = sorted(os.sched_getaffinity(0))
-    os.sched_setaffinity(0, cores[::-1][2 * dist.get_rank() :][:2] or cores)
-    for _ in range(TURNS):
+def measure(accel, turns=TURNS, **loops):
+    for _ in range(turns):
         begin_turn()
         for name, (call, count) in loops.items():
             call()
@@ -65,7 +62,7 @@ def all_reduce():
     measure(accel, blocking=(blocking, 2000), waited=(waited, 2000))
 
 
-def llama(width, between, heads, words, steps):
+def llama(width, between, heads, words, turns, steps):
     from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard
     from transformers import LlamaConfig, LlamaForCausalLM
 
@@ -81,7 +78,7 @@ def llama(width, between, heads, words, steps):
         optimizer.step()
         optimizer.zero_grad()
 
-    measure(accel, step=(step, steps))
+    measure(accel, turns, step=(step, steps))
     print(f"peak {accel.max_memory_allocated() >> 20} MiB")
 
 
@@ -109,8 +106,8 @@ def healthy():
 
 {
     "all_reduce": all_reduce,
-    "width512": lambda: llama(512, 1376, 8, 4096, 5),
-    "width1024": lambda: llama(1024, 2816, 16, 8192, 3),
+    "width512": lambda: llama(512, 1376, 8, 4096, 62, 5),
+    "width1024": lambda: llama(1024, 2816, 16, 8192, 31, 4),
     "healthy": healthy,
 }[work]()
 if os.environ["RANK"] == "0":

@@ -56,8 +56,14 @@ func (s *shrinker) confirm(ctx context.Context, final bool) (scrutiny, error) {
 	return nil, err
 }
 
+// failsOften holds a version to the original's rate. A bar that the search has raised may be too high by chance,
+// so the confirming runs go by what is seen here.
 func (s *shrinker) failsOften(ctx context.Context, v version) (bool, error) {
+	s.odds.lower(s.result.Original.Same, s.result.Original.Trials)
 	held, err := s.repeat(ctx, v.candidate, v.symptom, false, true)
+	if held != nil {
+		s.odds.raise(held.tally)
+	}
 	return held != nil, err
 }
 

@@ -44,6 +44,12 @@ func (o *odds) raise(fresh record.Tally) {
 	}
 }
 
+// lower moves the bar back to the rate of these trials.
+func (o *odds) lower(failed, trials int) {
+	first := newOdds(failed, trials)
+	o.usual, o.rare = first.usual, first.rare
+}
+
 // decideRace is decide for a candidate that has lost a sleep. The sleep may be what made a race
 // fail every time, and two trials would often not show that.
 func decideRace(tally record.Tally) (held, decided bool) {

@@ -413,7 +413,8 @@ func TestABarThatWasRaisedByLuckTakesNothingBack(t *testing.T) {
 	}).run, Options{})
 	s.setup.language, s.target = &starlark{name: "a.star", files: map[string]string{}}, target{verdict: hangs.Verdict, signature: hangs.Signature}
 	s.pace.original, s.result.Original.Same, s.result.Original.Trials, s.odds = &hangs, 4, 100, newOdds(6, 8)
-	if stands, err := s.failsOften(t.Context(), version{candidate: candidate{text: padded}}); !stands || err != nil || s.odds.rate() > 0.3 {
+	s.history = []version{{candidate: candidate{text: padded}}}
+	if stands, err := s.failsOften(t.Context(), s.best()); !stands || err != nil || s.odds.rate() > 0.3 {
 		t.Errorf("it stands: %t, %v; the confirming runs expect a rate of %.2f", stands, err, s.odds.rate())
 	}
 }

@@ -47,7 +47,7 @@ func heedBackend(t *evidence.Trial, out *record.Outcome) {
 
 func leadWith(t *evidence.Trial, out *record.Outcome, did string, ranks []int, words string) {
 	out.Summary = fmt.Sprintf("oneCCL %s on %s: %s; %s", did, record.NameRanks(ranks), strings.TrimRight(words, "."), out.Summary)
-	out.Culprits = slices.Compact(slices.Sorted(slices.Values(slices.Concat(out.Culprits, ranks))))
+	out.Culprits = record.Union(out.Culprits, ranks)
 	out.Log = libraryLog(t.Ranks[ranks[0]].Output.String())
 	advice := []string{"XCCL may drop oneCCL's return codes, so a call that fails raises nothing and leaves its tensors as they were."}
 	if known, _, _ := recognise(words); known.hint != "" {

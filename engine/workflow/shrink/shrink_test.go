@@ -296,16 +296,28 @@ func TestOddsTellARateFromOneFarRarer(t *testing.T) {
 	}
 }
 
-func TestPaceLeavesRoomForTheLongestPause(t *testing.T) {
-	var watch stopwatch
-	for _, at := range []struct {
-		t     float64
-		steps int64
-		phase record.Phase
-	}{{0, 0, record.PhaseStart}, {9, 1, record.PhaseMain}, {9.1, 1, record.PhaseMain}, {11, 2, record.PhaseMain},
-		{11.5, 2, record.PhaseMain}, {31, 3, record.PhaseMain}, {60, 3, record.PhaseMain}} {
-		_ = watch.hear(record.Event{Kind: record.EventPosition, T: at.t, Position: &record.Position{Steps: at.steps, Phase: at.phase, Busy: at.t == 11.5}})
+// moment is where one rank stands at some second.
+type moment struct {
+	t     float64
+	steps int64
+	phase record.Phase
+	state record.State
+	busy  bool
+}
+
+func timed(moments []moment) (watch stopwatch) {
+	for _, at := range moments {
+		_ = watch.hear(record.Event{Kind: record.EventPosition, T: at.t, Position: &record.Position{Steps: at.steps, Phase: at.phase, State: at.state, Busy: at.busy}})
 	}
+	return watch
+}
+
+func TestPaceLeavesRoomForTheLongestPause(t *testing.T) {
+	const main = record.PhaseMain
+	watch := timed([]moment{
+		{t: 0, phase: record.PhaseStart}, {t: 9, steps: 1, phase: main}, {t: 9.1, steps: 1, phase: main}, {t: 11, steps: 2, phase: main},
+		{t: 11.5, steps: 2, phase: main, busy: true}, {t: 31, steps: 3, phase: main}, {t: 60, steps: 3, phase: main},
+	})
 	limited := pace{original: &hangs, timing: &watch.timing, ownHangAfter: 30, ownTimeout: 600}
 	if got, _ := limited.limits(); got != 8 {
 		t.Errorf("after a pause of 2 s, and 20 s of computing, a hang takes %v s", got)
@@ -332,14 +344,10 @@ func TestAStrayHangAtExitIsNotTakenForTheFailure(t *testing.T) {
 }
 
 func TestASleepIsNoPauseWhenTheNextCallIsHeardFirst(t *testing.T) {
-	var watch stopwatch
-	for _, at := range []struct {
-		t     float64
-		steps int64
-		state record.State
-	}{{0, 1, record.Sleeping}, {2, 1, record.Blocked}, {2, 2, record.Blocked}} {
-		_ = watch.hear(record.Event{Kind: record.EventPosition, T: at.t, Position: &record.Position{Steps: at.steps, Phase: record.PhaseMain, State: at.state}})
-	}
+	const main = record.PhaseMain
+	watch := timed([]moment{
+		{t: 0, steps: 1, phase: main, state: record.Sleeping}, {t: 2, steps: 1, phase: main, state: record.Blocked}, {t: 2, steps: 2, phase: main, state: record.Blocked},
+	})
 	if watch.pause != 1 || watch.sleep != 2 {
 		t.Errorf("a sleep of 2 s gave %+v", watch.timing)
 	}

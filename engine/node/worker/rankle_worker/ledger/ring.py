@@ -56,7 +56,8 @@ class Writer:
     """Any thread may write. A slot counts once its stamp, which is written last, is its number plus one."""
 
     def __init__(self) -> None:
-        self.stamps, self.stamp = itertools.count(1), 0
+        self.stamps = itertools.count(1)
+        self.written, self.stamp = 0.0, 0  # the time and the stamp of the last record
         self.buffer: memoryview | None = None
         self.position = memoryview(bytes(24)).cast("q")
 
@@ -71,7 +72,7 @@ class Writer:
     def write(self, kind: int, call: int, number: int = 0, site: int = 0) -> None:
         buffer = self.buffer
         if buffer is not None:
-            now = _now()
+            self.written = now = _now()
             self.stamp = stamp = next(self.stamps)
             turn = self.position[_TURNS] & 0xFFFFFFFF
             _pack(

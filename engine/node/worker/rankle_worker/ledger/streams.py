@@ -81,13 +81,15 @@ class Streams:
                 self.write(UNSEEN, call)
 
     def watch(self) -> None:
+        """Waking takes the interpreter from the program, so it sleeps until the ledger could be still."""
         stamp, since = 0, 0.0
         told: set[int] = set()
         while not self.stopped:
-            time.sleep(_EVENT_POLL_SECONDS if self.events else _POLL_SECONDS)
-            if stamp != self.writer.stamp:
-                since, told = time.monotonic(), set()
-            stamp = self.writer.stamp
+            until_still = since + _STILL_SECONDS - time.monotonic()
+            time.sleep(_EVENT_POLL_SECONDS if self.events else max(_POLL_SECONDS, until_still))
+            before, stamp = stamp, self.writer.stamp
+            if stamp != before:
+                since, told = self.writer.written, set()
             with self.querying:
                 try:
                     if not self.captures and not self.stopped:

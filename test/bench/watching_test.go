@@ -2,7 +2,6 @@ package bench
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -26,11 +25,12 @@ func BenchmarkWatchingCalls(b *testing.B) {
 }
 
 // BenchmarkWatchingLlama times a step of a four-layer Llama under FSDP2, on two ranks that share a GPU.
-// The narrow one leaves the device little to do, so the host's time shows in full.
+// A narrow one leaves the device little to do, so the host's time shows in full.
 func BenchmarkWatchingLlama(b *testing.B) {
 	needsGPU(b)
-	for _, size := range []string{"width1024", "width512"} {
-		b.Run(size, func(b *testing.B) { inTurns(b, size, "2", "watch", 2) })
+	b.Run("width1024", func(b *testing.B) { inTurns(b, "width1024", "2", "watch", 2) })
+	for _, size := range []string{"width512", "width256"} {
+		b.Run(size, func(b *testing.B) { inTurns(b, size, "2", "watch", 6) })
 	}
 }
 
@@ -99,24 +99,24 @@ func inTurns(b *testing.B, work, ranks, mode string, copies int) {
 
 // reportTurns takes the outputs of the plain and the watched copies, in turn.
 func reportTurns(b *testing.B, outputs []bytes.Buffer) {
-	seconds := map[string]*[2][]float64{}
+	b.Log(regexp.MustCompile(`peak \d+ MiB`).FindString(outputs[0].String()))
+	loops := map[string][][]float64{}
 	for i := range outputs {
-		if i == 0 {
-			b.Log(regexp.MustCompile(`peak \d+ MiB`).FindString(outputs[i].String()))
-		}
 		for _, loop := range turnTimes.FindAllStringSubmatch(outputs[i].String(), -1) {
-			sides := cmp.Or(seconds[loop[1]], new([2][]float64))
-			sides[i%2], seconds[loop[1]] = append(sides[i%2], readSeconds(loop[2])...), sides
-			b.Logf("%s, copy %d, watched %t: %.1f µs", loop[1], i/2, i%2 == 1, median(readSeconds(loop[2]))*1e6)
+			loops[loop[1]] = append(loops[loop[1]], readSeconds(loop[2]))
 		}
 	}
 	b.ReportMetric(0, "ns/op")
-	for name, sides := range seconds {
-		plain, watched := sides[0], sides[1]
-		var ratios []float64
-		for turn := range plain {
-			ratios = append(ratios, watched[turn]/plain[turn])
+	for name, copies := range loops {
+		var plain, watched, ratios, byCopy []float64
+		for pair := range slices.Chunk(copies, 2) {
+			plain, watched = append(plain, pair[0]...), append(watched, pair[1]...)
+			for turn := range pair[0] {
+				ratios = append(ratios, pair[1][turn]/pair[0][turn])
+			}
+			byCopy = append(byCopy, median(ratios[len(ratios)-len(pair[0]):]))
 		}
+		b.Logf("%s, each pair of copies: %.3f", name, byCopy)
 		b.ReportMetric(median(plain)*1e6, name+"-plain-µs")
 		b.ReportMetric(median(watched)*1e6, name+"-rankle-µs")
 		b.ReportMetric(median(ratios), name+"-rankle/plain")

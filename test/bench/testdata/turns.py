@@ -13,6 +13,8 @@ import torch
 import torch.distributed as dist
 
 TURNS = 31
+# rankle reads the memory at each of a job's first 64 steps, and then only a few times a second.
+WARM_UP = 64
 work, mine, theirs = sys.argv[1:4]
 mine, theirs = os.open(mine, os.O_RDWR), os.open(theirs, os.O_RDWR)
 samples = {}
@@ -31,10 +33,11 @@ def end_turn():
 
 
 def measure(accel, turns=TURNS, **loops):
-    for _ in range(turns):
+    for turn in range(turns):
         begin_turn()
         for name, (call, count) in loops.items():
-            call()
+            for _ in range(1 if turn else WARM_UP):
+                call()
             accel.synchronize()
             began = time.perf_counter()
             for _ in range(count):
@@ -62,7 +65,7 @@ def all_reduce():
     measure(accel, blocking=(blocking, 2000), waited=(waited, 2000))
 
 
-def llama(width, between, heads, words, turns, steps):
+def llama(width, between, heads, words, batch, steps):
     from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard
     from transformers import LlamaConfig, LlamaForCausalLM
 
@@ -71,14 +74,14 @@ def llama(width, between, heads, words, turns, steps):
     model = LlamaForCausalLM(LlamaConfig(vocab_size=words, num_hidden_layers=4, **shape)).to(kind)
     for part in [*model.model.layers, model]:
         fully_shard(part, mp_policy=MixedPrecisionPolicy(param_dtype=torch.bfloat16))
-    optimizer, ids = torch.optim.AdamW(model.parameters()), torch.randint(words, (8, 512), device=kind)
+    optimizer, ids = torch.optim.AdamW(model.parameters()), torch.randint(words, batch, device=kind)
 
     def step():
         model(input_ids=ids, labels=ids).loss.backward()
         optimizer.step()
         optimizer.zero_grad()
 
-    measure(accel, turns, step=(step, steps))
+    measure(accel, 19, step=(step, steps))
     print(f"peak {accel.max_memory_allocated() >> 20} MiB")
 
 
@@ -106,8 +109,9 @@ def healthy():
 
 {
     "all_reduce": all_reduce,
-    "width512": lambda: llama(512, 1376, 8, 4096, 62, 5),
-    "width1024": lambda: llama(1024, 2816, 16, 8192, 31, 4),
+    "width256": lambda: llama(256, 512, 4, 1024, (4, 128), 5),
+    "width512": lambda: llama(512, 1376, 8, 4096, (8, 512), 5),
+    "width1024": lambda: llama(1024, 2816, 16, 8192, (8, 512), 4),
     "healthy": healthy,
 }[work]()
 if os.environ["RANK"] == "0":

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -45,7 +46,12 @@ func TestAVariableOfTheShellStaysWithItsRun(t *testing.T) {
 	if stored, err := os.ReadFile(filepath.Join(home, "rankle.db")); err != nil || strings.Contains(string(stored), secret) {
 		t.Errorf("the secret was stored: %v", err)
 	}
-	archiveWants(t, archiveDo(t, home, 0, "show").Stdout, "Inherited from the shell: "+trigger, "--env "+trigger)
+	shown := archiveDo(t, home, 0, "show").Stdout
+	archiveWants(t, shown, "--env "+trigger)
+	// The shell that runs the tests may have settings of its own, which are listed too.
+	if !regexp.MustCompile("Inherited from the shell: (.*, )?" + trigger).MatchString(shown) {
+		t.Errorf("the trigger is not listed as inherited:\n%s", shown)
+	}
 
 	archiveDo(t, home, 0, "report", "last", "-o", folder, "--no-confirm")
 	output, err := exec.Command(testenv.Python(t), filepath.Join(folder, "repro.py")).CombinedOutput()

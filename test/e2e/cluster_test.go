@@ -168,7 +168,7 @@ func clusterVariables(u *clusterUser) {
 	command := testenv.Command(u, u.home, "run", testenv.Write(u, "shapes.star", inheritedScenario), "--json", "--device", "cpu", "--stack", "near", "--stack", "far")
 	command.Env = append(command.Env, "TORCH_DISTRIBUTED_DEBUG=DETAIL")
 	run := u.begin(command)(1, record.Error, record.Pass)
-	archiveWants(u.T, fmt.Sprint(run.Cells[1].Notices), "do not get your shell's TORCH_DISTRIBUTED_DEBUG=DETAIL")
+	wantsListed(u.T, fmt.Sprint(run.Cells[1].Notices), "do not get your shell's ", "TORCH_DISTRIBUTED_DEBUG=DETAIL")
 	u.addStack("other", "--ssh", "node2")
 	replayed := u.begin(testenv.Command(u, u.home, "replay", run.ID, "--json", "--stack", "other"))(1, record.Error)
 	if dragged := replayed.Cells[0].Fingerprints[0].Fields["env.CCL_NEAR"]; dragged != "" || run.Cells[0].Inherited.Stack["CCL_NEAR"] != "1" {

@@ -29,6 +29,14 @@ func inShell(t *testing.T, settings string, do func()) {
 	do()
 }
 
+// wantsListed looks for a setting in the list after lead. The tests' own shell may add others to it.
+func wantsListed(t *testing.T, text, lead, setting string) {
+	t.Helper()
+	if !regexp.MustCompile(regexp.QuoteMeta(lead) + `([^\n;]*, )?` + regexp.QuoteMeta(setting)).MatchString(text) {
+		t.Errorf("no %s after %q in:\n%s", setting, lead, text)
+	}
+}
+
 func TestAVariableOfTheShellStaysWithItsRun(t *testing.T) {
 	testenv.Python(t)
 	const trigger, secret = "TORCH_DISTRIBUTED_DEBUG=DETAIL", "tulips4711"
@@ -48,10 +56,7 @@ func TestAVariableOfTheShellStaysWithItsRun(t *testing.T) {
 	}
 	shown := archiveDo(t, home, 0, "show").Stdout
 	archiveWants(t, shown, "--env "+trigger)
-	// The shell that runs the tests may have settings of its own, which are listed too.
-	if !regexp.MustCompile("Inherited from the shell: (.*, )?" + trigger).MatchString(shown) {
-		t.Errorf("the trigger is not listed as inherited:\n%s", shown)
-	}
+	wantsListed(t, shown, "Inherited from the shell: ", trigger)
 
 	archiveDo(t, home, 0, "report", "last", "-o", folder, "--no-confirm")
 	output, err := exec.Command(testenv.Python(t), filepath.Join(folder, "repro.py")).CombinedOutput()

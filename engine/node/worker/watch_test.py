@@ -91,6 +91,36 @@ class WatchTest(unittest.TestCase):
         self.watch(turns=1, growth=0, snapshot=True)
         self.assertEqual(pickle.loads(base64.b64decode(dict(self.sent)["file"]["data"])), {"segments": []})
 
+    def driver_asked(self, watched, answers):
+        """Plays 20 s of a job's 50 ms steps, and gives those in which the driver was asked."""
+        clock, asked, answers = mock.Mock(), [], iter(answers)
+        clock.monotonic.return_value = 0
+
+        def mem_get_info(index):
+            asked.append(step)
+            clock.monotonic.return_value += next(answers)
+            return MIB, 1024 * MIB
+
+        self.xpu.mem_get_info = mem_get_info
+        with mock.patch.object(memory, "time", clock):
+            watch = memory.Watch(mock.Mock(), self.position, None, False, watched=watched)
+            for step in range(1, 401):
+                clock.monotonic.return_value += 0.0501
+                watch.stepped(step)
+                if step % 5 == 0:
+                    watch.tick()
+        return asked
+
+    def test_a_slow_driver_is_asked_less_often_only_by_a_watched_job_past_its_first_steps(self):
+        usual = self.driver_asked(False, [0.00001] * 400)
+        self.assertGreater(len(usual), 70)
+        self.assertEqual(self.driver_asked(True, [0.00001] * 400), usual)
+        self.assertEqual(self.driver_asked(True, [0.00001] * 30 + [0.1] + [0.00001] * 400), usual)
+        self.assertEqual(self.driver_asked(False, [0.008] * 400), usual)
+        slow = self.driver_asked(True, [0.008] * 400)
+        self.assertEqual([step for step in slow if step < 64], [step for step in usual if step < 64])
+        self.assertEqual(sum(step > 64 for step in slow), 4)
+
 
 class SearchTest(unittest.TestCase):
     def search(self, **rises):

@@ -9,6 +9,7 @@ but it keeps a frame's locals alive before Python 3.11. Code without marks is le
 from __future__ import annotations
 
 import _thread
+import collections
 import time
 from typing import Any, Callable
 
@@ -21,6 +22,8 @@ _LINE, _TURNS = 0, 2
 # Seconds between readings, at first. Long runs are read less and less often.
 _TICK = 0.1
 _DRIVER_TICK = 0.25
+# The share of a watched job's time that its driver may take to answer. Some need milliseconds.
+_DRIVER_SHARE = 0.002
 _EARLY_ITERATIONS = 64
 _APART = 1.02
 # How many statements pass through the stand-in before it steps aside: at first, and after a tick.
@@ -59,6 +62,7 @@ class Watch:
         snapshot: bool,
         namespace: dict[str, Any] | None = None,
         search: Search | None = None,
+        watched: bool = False,
     ) -> None:
         """namespace holds what the marks write to, which is position. A job has none."""
         self._send, self._position = send, position
@@ -71,6 +75,8 @@ class Watch:
         self._main = _thread.get_ident()
         self._ended = False
         self._began = self._asked_driver = self._flushed = time.monotonic()
+        self._watched = watched
+        self._driver_took = collections.deque([0.0], maxlen=2)  # One slow answer may be chance.
         self._pending: list[dict[str, Any]] = []
         self._last: dict[str, int] = {}
         self._at_iteration: dict[str, int] = {}
@@ -161,15 +167,21 @@ class Watch:
         for metric in ("fds", "threads", "in_use") if self._reads_all else self._metrics:
             values.update(self.gauges.count(metric))
         if driver and values.get("reserved"):
+            asked = time.monotonic()
             values.update(self.gauges.device_wide())
+            self._driver_took.append(time.monotonic() - asked)
         return values
+
+    def _driver_tick(self) -> float:
+        spares = self._watched and self._early <= 0
+        return max(_DRIVER_TICK, min(self._driver_took) / _DRIVER_SHARE if spares else 0)
 
     def _read_iteration(self) -> None:
         self._due, now = False, time.monotonic()
         driver = (
             "device" in self._metrics
             or self._reads_all
-            or (self._iteration() > 1 and now - self._asked_driver >= _DRIVER_TICK)
+            or (self._iteration() > 1 and now - self._asked_driver >= self._driver_tick())
         )
         if driver:
             self._asked_driver = now

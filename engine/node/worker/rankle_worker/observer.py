@@ -103,8 +103,9 @@ class Observer:
 
     def begin_main(self, marks: dict[str, Any] | None = None) -> None:
         if not self.spec["bare"]:
+            snapshot, watched = self.spec["snapshot"], self.spec["watched"]
             self.memory = memory.Watch(
-                self.channel.send, self.slots, self.device, self.spec["snapshot"], marks, self.search
+                self.channel.send, self.slots, self.device, snapshot, marks, self.search, watched
             )
             self.sampler.show_on(self.board)
         self.slots[board.PHASE] = board.MAIN

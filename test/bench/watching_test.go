@@ -99,7 +99,9 @@ func inTurns(b *testing.B, work, ranks, mode string, copies int) {
 
 // reportTurns takes the outputs of the plain and the watched copies, in turn.
 func reportTurns(b *testing.B, outputs []bytes.Buffer) {
-	b.Log(regexp.MustCompile(`peak \d+ MiB`).FindString(outputs[0].String()))
+	if peak := regexp.MustCompile(`peak \d+ MiB`).FindString(outputs[0].String()); peak != "" {
+		b.Log(peak)
+	}
 	loops := map[string][][]float64{}
 	for i := range outputs {
 		for _, loop := range turnTimes.FindAllStringSubmatch(outputs[i].String(), -1) {

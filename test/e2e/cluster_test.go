@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"rankle/engine/record"
+	"rankle/stdlib/variables"
 	"rankle/store"
 	"rankle/test/testenv"
 )
@@ -166,9 +167,11 @@ func clusterVariables(u *clusterUser) {
 	u.addStack("near", "--source", testenv.Write(u, "setup.sh", "export CCL_NEAR=1\n"))
 	u.addStack("far", "--ssh", "node1,node2")
 	command := testenv.Command(u, u.home, "run", testenv.Write(u, "shapes.star", inheritedScenario), "--json", "--device", "cpu", "--stack", "near", "--stack", "far")
+	others := variables.Assignments(variables.Settings(variables.OfShell()))
+	command.Env = slices.DeleteFunc(command.Env, func(setting string) bool { return slices.Contains(others, setting) })
 	command.Env = append(command.Env, "TORCH_DISTRIBUTED_DEBUG=DETAIL")
 	run := u.begin(command)(1, record.Error, record.Pass)
-	wantsListed(u.T, fmt.Sprint(run.Cells[1].Notices), "do not get your shell's ", "TORCH_DISTRIBUTED_DEBUG=DETAIL")
+	archiveWants(u.T, fmt.Sprint(run.Cells[1].Notices), "do not get your shell's TORCH_DISTRIBUTED_DEBUG=DETAIL")
 	u.addStack("other", "--ssh", "node2")
 	replayed := u.begin(testenv.Command(u, u.home, "replay", run.ID, "--json", "--stack", "other"))(1, record.Error)
 	if dragged := replayed.Cells[0].Fingerprints[0].Fields["env.CCL_NEAR"]; dragged != "" || run.Cells[0].Inherited.Stack["CCL_NEAR"] != "1" {

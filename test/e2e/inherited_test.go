@@ -4,11 +4,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
 	"rankle/engine/workflow/replay"
+	"rankle/stdlib/variables"
 	"rankle/test/testenv"
 )
 
@@ -19,22 +19,18 @@ const inheritedScenario = `def main(rank, world):
 scenario(main)
 `
 
-// inShell runs do with more variables in this process, and so in each rankle that it starts.
+// inShell runs do with only these settings in this process, and so in each rankle that it starts.
 func inShell(t *testing.T, settings string, do func()) {
+	for name := range variables.Settings(variables.OfShell()) {
+		t.Setenv(name, "") // It is put back when the test ends.
+		os.Unsetenv(name)
+	}
 	for setting := range strings.FieldsSeq(settings) {
 		name, value, _ := strings.Cut(setting, "=")
 		t.Setenv(name, value)
 		defer os.Unsetenv(name)
 	}
 	do()
-}
-
-// wantsListed looks for a setting in the list after lead. The tests' own shell may add others to it.
-func wantsListed(t *testing.T, text, lead, setting string) {
-	t.Helper()
-	if !regexp.MustCompile(regexp.QuoteMeta(lead) + `([^\n;]*, )?` + regexp.QuoteMeta(setting)).MatchString(text) {
-		t.Errorf("no %s after %q in:\n%s", setting, lead, text)
-	}
 }
 
 func TestAVariableOfTheShellStaysWithItsRun(t *testing.T) {
@@ -54,9 +50,7 @@ func TestAVariableOfTheShellStaysWithItsRun(t *testing.T) {
 	if stored, err := os.ReadFile(filepath.Join(home, "rankle.db")); err != nil || strings.Contains(string(stored), secret) {
 		t.Errorf("the secret was stored: %v", err)
 	}
-	shown := archiveDo(t, home, 0, "show").Stdout
-	archiveWants(t, shown, "--env "+trigger)
-	wantsListed(t, shown, "Inherited from the shell: ", trigger)
+	archiveWants(t, archiveDo(t, home, 0, "show").Stdout, "Inherited from the shell: "+trigger, "--env "+trigger)
 
 	archiveDo(t, home, 0, "report", "last", "-o", folder, "--no-confirm")
 	output, err := exec.Command(testenv.Python(t), filepath.Join(folder, "repro.py")).CombinedOutput()

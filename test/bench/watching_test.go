@@ -110,6 +110,9 @@ func reportTurns(b *testing.B, outputs []bytes.Buffer) {
 	}
 	b.ReportMetric(0, "ns/op")
 	for name, copies := range loops {
+		if len(copies) != len(outputs) || slices.ContainsFunc(copies, func(turns []float64) bool { return len(turns) != len(copies[0]) }) {
+			b.Fatalf("%s: some of the %d copies' turns are missing: %v", name, len(outputs), copies)
+		}
 		var plain, watched, ratios, byCopy []float64
 		for pair := range slices.Chunk(copies, 2) {
 			plain, watched = append(plain, pair[0]...), append(watched, pair[1]...)

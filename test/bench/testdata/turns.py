@@ -20,6 +20,12 @@ mine, theirs = os.open(mine, os.O_RDWR), os.open(theirs, os.O_RDWR)
 samples = {}
 
 
+def report(line):
+    # One write, so that no other process's output lands inside the line.
+    if os.environ["RANK"] == "0":
+        os.write(1, f"{line}\n".encode())
+
+
 def begin_turn():
     if dist.get_rank() == 0:
         os.read(mine, 1)
@@ -82,7 +88,7 @@ def llama(width, between, heads, words, batch, steps):
         optimizer.zero_grad()
 
     measure(accel, 19, step=(step, steps))
-    print(f"peak {accel.max_memory_allocated() >> 20} MiB")
+    report(f"peak {accel.max_memory_allocated() >> 20} MiB")
 
 
 def healthy():
@@ -114,8 +120,7 @@ def healthy():
     "width1024": lambda: llama(1024, 2816, 16, 8192, (8, 512), 4),
     "healthy": healthy,
 }[work]()
-if os.environ["RANK"] == "0":
-    for name, seconds in samples.items():
-        print(f"turns {name}", *seconds, flush=True)
+for name, seconds in samples.items():
+    report(f"turns {name} {' '.join(map(str, seconds))}")
 if dist.is_initialized():
     dist.destroy_process_group()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import base64
 import gc
 import pathlib
@@ -14,7 +15,7 @@ import weakref
 from typing import Any
 from unittest import mock
 
-from rankle_worker import growth, heap, kernel, memory
+from rankle_worker import board, growth, heap, kernel, marks, memory
 
 MIB = 1 << 20
 
@@ -45,7 +46,7 @@ class WatchTest(unittest.TestCase):
     def setUp(self) -> None:
         self.xpu = sys.modules["torch.xpu"] = Allocator()
         self.position = memoryview(bytearray(128)).cast("q")
-        self.namespace: dict[str, Any] = {"slots": self.position}
+        self.namespace: dict[str, Any] = {"slots": self.position, "turns": self.position}
         self.sent: list[tuple[str, Any]] = []
 
     def watch(self, turns: int, growth: int, snapshot: bool = False) -> list[dict[str, Any]]:
@@ -54,12 +55,12 @@ class WatchTest(unittest.TestCase):
             lambda *sent: self.sent.append(sent), self.position, None, snapshot, self.namespace
         )
         for _ in range(turns):
-            self.namespace["slots"][2] += 1
+            self.namespace["turns"][2] += 1
             for line in (10, 11, 12):
                 self.namespace["slots"][0] = line
                 self.xpu.reserved += growth * (line == 11)
         watch.finish(failed=True)
-        self.assertIs(self.namespace["slots"], self.position)
+        self.assertEqual([value is self.position for value in self.namespace.values()], [True, True])
         self.assertEqual((self.position[0], self.position[2]), (12, turns))
         return [sample for kind, samples in self.sent if kind == "memory" for sample in samples]
 
@@ -77,6 +78,18 @@ class WatchTest(unittest.TestCase):
     def test_the_work_is_bounded_in_a_long_loop(self) -> None:
         self.assertLess(len(self.watch(turns=200_000, growth=MIB)), 2000)
         self.assertLess(self.xpu.reads, 6000)
+
+    def test_long_turns_are_each_read_and_their_statements_left_alone(self):
+        slots = memoryview(bytearray(board.HEAD)).cast("q")
+        target = marks.install(slots)
+        tree, heard = ast.parse("for _ in range(100):\n    for _ in range(1000):\n        look()"), set()
+        marks.add(tree, range(4), False, "")
+        watch = memory.Watch(lambda *sent: self.sent.append(sent), slots, None, False, vars(target))
+        exec(compile(tree, "program.py", "exec"), {"look": lambda: heard.add(target.slots is not slots)})
+        self.assertEqual((heard, target.turns is slots), ({False}, True))
+        watch.finish(failed=False)
+        read = [sample["iteration"] for _, samples in self.sent for sample in samples]
+        self.assertEqual(read, [*range(65), 100])
 
     def test_a_device_that_the_program_has_not_initialised_is_left_alone(self) -> None:
         self.xpu.initialised = False

@@ -22,6 +22,8 @@ class Target(threading.local):
     """What the marks write to. Only the rank's main thread has the board."""
 
     slots: Any = memoryview(bytearray(board.HEAD)).cast("q")
+    # The same memory, so that the memory watch can hear of turns without slowing every statement.
+    turns: Any = slots
     pause: Any = None
 
 
@@ -31,9 +33,9 @@ class _OnMain:
 
 def install(slots: memoryview) -> Target:
     target, on_main = Target(), _OnMain()
-    target.slots, on_main.__dict__ = slots, vars(target)
+    target.slots, target.turns, on_main.__dict__ = slots, slots, vars(target)
     vars(builtins).update({NAME: target, _ON_MAIN: on_main, NAME + "_tracing": bool})
-    os.register_at_fork(after_in_child=lambda: vars(on_main).update(slots=Target.slots))
+    os.register_at_fork(after_in_child=lambda: vars(on_main).update(slots=Target.slots, turns=Target.turns))
     return target
 
 
@@ -48,7 +50,11 @@ class Marker:
         self.own_lines, self.debugger, self.script = own_lines, debugger, not entry
         self.traced = bool(names & {"compile", "_dynamo", "export"})
         self.counts_turns = not self.traced
-        self.on_main, self.slots = _run_only_on_main(module, entry), f"{_ON_MAIN}.slots"
+        self.on_main, self.target = _run_only_on_main(module, entry), _ON_MAIN
+
+    @property
+    def slots(self) -> str:
+        return f"{self.target}.slots"
 
     def code(self, text: str, at: ast.stmt) -> list[ast.stmt]:
         statements = ast.parse(text).body
@@ -98,10 +104,10 @@ class Marker:
                 if isinstance(member, (ast.FunctionDef, ast.ClassDef)):
                     self.definition(member)
             return node
-        outer = self.counts_turns, self.slots
+        outer = self.counts_turns, self.target
         # A generator's loop stays open while its caller's goes on.
         self.counts_turns = not self.traced and not _yields(node)
-        self.slots = f"{_ON_MAIN if node in self.on_main else NAME}.slots"
+        self.target = _ON_MAIN if node in self.on_main else NAME
         head = node.body[:1] if _must_come_first(node.body[0]) else []
         body = self.block(node.body[len(head) :])
         # The caller's statement goes on after the call. A script could see the variable that remembers it,
@@ -109,7 +115,7 @@ class Marker:
         if body and not self.script and not self.traced:
             line = f"{self.slots}[{board.LINE}]"
             body = self.around(f"_rankle_caller = {line}", body, f"{line} = _rankle_caller", node)
-        node.body, (self.counts_turns, self.slots) = head + body, outer
+        node.body, (self.counts_turns, self.target) = head + body, outer
         return node
 
     def loop(self, node: ast.For | ast.While) -> list[ast.stmt]:
@@ -121,7 +127,7 @@ class Marker:
             node.body += self.code(f"{self.slots}[{board.LINE}] = {node.lineno}", node)
         if not counts:
             return [node]
-        loops, turns = f"{self.slots}[{board.LOOPS}]", f"{self.slots}[{board.TURNS}]"
+        loops, turns = f"{self.slots}[{board.LOOPS}]", f"{self.target}.turns[{board.TURNS}]"
         node.body = self.code(f"if {loops} == 1: {turns} += 1", node) + node.body
         return self.around(f"if not {loops}: {turns} = 0\n{loops} += 1", [node], f"{loops} -= 1", node)
 

@@ -1,7 +1,7 @@
 """Samples a rank's memory, and finds the line under which it grows.
 
 Readings are taken as an iteration begins: at each of the first ones, then a few times a second.
-Once they rise, a bounded number of statements are read one by one. To get between statements
+Once they rise, a bounded number of statements are read one by one. To get between turns or statements
 the watch stands in for the position marks' memory for a while. A trace function would do too,
 but it keeps a frame's locals alive before Python 3.11. Code without marks is left to growth.py.
 """
@@ -18,6 +18,8 @@ from .growth import Search
 from .snapshot import Snapshot
 
 _LINE, _TURNS = 0, 2
+# The names under which the marks of statements, and those of turns, find their memory.
+_OF_STATEMENTS, _OF_TURNS = "slots", "turns"
 
 # Seconds between readings, at first. Long runs are read less and less often.
 _TICK = 0.1
@@ -26,8 +28,6 @@ _DRIVER_TICK = 0.25
 _DRIVER_SHARE = 0.002
 _EARLY_ITERATIONS = 64
 _APART = 1.02
-# How many statements pass through the stand-in before it steps aside: at first, and after a tick.
-_FIRST_MARKS, _MARKS = 20_000, 1000
 # Statements read one by one: in one stretch, and in the whole trial.
 _STRETCH, _STATEMENTS = 500, 3000
 # How many of those readings are sent.
@@ -69,7 +69,6 @@ class Watch:
         self.gauges = Gauges(device)
         self._snapshot = Snapshot(send) if snapshot else None
         self._namespace = namespace or {}
-        self._names = [name for name, value in self._namespace.items() if value is position]
         self._stand_in = _StandIn(position, self)
         self._lock = _thread.allocate_lock()
         self._main = _thread.get_ident()
@@ -85,7 +84,7 @@ class Watch:
         self._checks: dict[tuple[str, int], int] = {}
         self._calls, self._early_checks = 0, 2 * _EARLY_ITERATIONS
         self._early, self._due = _EARLY_ITERATIONS, False
-        self._marks = self._stretch = 0
+        self._stretch = 0
         self._statements, self._charges = _STATEMENTS, _CHARGES
         # An optimizer's steps, or the periods of the calls, count in place of a loop's turns.
         self._steps = self._periods = self._read_at = 0
@@ -94,7 +93,7 @@ class Watch:
             search.read = lambda: self._read(self._reads_all)
 
         self._add(self.gauges.counters())
-        self._step_in(_FIRST_MARKS)
+        self._step_in(_OF_TURNS)
         self._ticked, self._ticked_iteration = self._began, 0
 
     def steady(self, metric: str) -> None:
@@ -134,6 +133,9 @@ class Watch:
         if not self._steps and _thread.get_ident() == self._main:
             self._periods = 0
             self._begin_iteration(turns)
+        wants_next = self._early > 0 or self._due or self._stretch > 0 or self._reads_all
+        if self._steps or self._metrics or not wants_next:
+            self._step_aside(_OF_TURNS)
 
     def _begin_iteration(self, number: int) -> None:
         if self._metrics:
@@ -147,17 +149,14 @@ class Watch:
             self._read_iteration()
 
     def statement_ended(self) -> None:
-        self._marks -= 1
         if self._stretch > 0 and _thread.get_ident() == self._main:
             values = self._read(driver="device" in self._metrics)
             if any(values.get(metric) != self._last.get(metric) for metric in _RISE if metric in values):
                 self._add(values)
             self._statements -= 1
             self._stretch = self._stretch - 1 if self._charges > 0 else 0
-        elif self._reads_all and not self._steps:
-            return
-        elif self._marks <= 0 or self._metrics or not (self._early > 0 or self._due):
-            self._step_aside()
+        elif self._stretch <= 0:
+            self._step_aside(_OF_STATEMENTS)
 
     def _iteration(self) -> int:
         return self._calls or self._steps or self._periods or int(self._position[_TURNS])
@@ -190,10 +189,10 @@ class Watch:
         before, self._at_iteration = self._at_iteration, values
         watched = self._metrics or (["allocated", "reserved"] if "reserved" in values else ["rss"])
         rose = any(values[m] - before[m] >= _RISE[m] for m in watched if m in values and m in before)
-        can_read = self._names and min(self._statements, self._charges) > 0
+        can_read = self._namespace and min(self._statements, self._charges) > 0
         if rose and self._iteration() > 2 and self._stretch <= 0 and can_read:
             self._stretch = _STRETCH
-            self._step_in()
+            self._step_in(_OF_STATEMENTS, _OF_TURNS)
         if self._search:
             self._search.turned(self._iteration(), values)
             self._due = self._search.stages is not None
@@ -219,17 +218,18 @@ class Watch:
             if samples:
                 self._send("memory", samples)
 
-    def _step_in(self, marks: int = _MARKS) -> None:
-        self._marks = max(self._marks, marks)
-        self._namespace.update(dict.fromkeys(self._names, self._stand_in))
+    def _step_in(self, *names: str) -> None:
+        if self._namespace:
+            self._namespace.update(dict.fromkeys(names, self._stand_in))
 
-    def _step_aside(self) -> None:
-        self._namespace.update(dict.fromkeys(self._names, self._position))
+    def _step_aside(self, *names: str) -> None:
+        if self._namespace:
+            self._namespace.update(dict.fromkeys(names, self._position))
 
     def _stop(self) -> None:
         self._ended, self._stretch, self._early, self._due = True, 0, 0, False
-        self._step_aside()
-        self._names = []
+        self._step_aside(_OF_STATEMENTS, _OF_TURNS)
+        self._namespace = {}
         if self._search:
             self._search.stop()
 
@@ -247,5 +247,5 @@ class Watch:
         if turning:
             self._due = True
             if not self._metrics:
-                self._step_in()
+                self._step_in(_OF_TURNS)
         self._flush()

@@ -15,7 +15,7 @@ class Program:
         self.device = types.SimpleNamespace(type="cpu")
         self.writer = ring.Writer()
         self.writer.attach(memoryview(bytearray(ring.SIZE)), self.writer.position)
-        self.streams = streams.Streams(self.writer)
+        self.streams = streams.Streams(self.writer, {})
         self.streams.streams[7], self.streams.used = self, {7}
         with mock.patch.object(streams, "time", self), mock.patch.object(ring, "_now", self.monotonic):
             self.streams.watch()

@@ -53,7 +53,8 @@ class Book:
 
     def __init__(self, writer: Writer) -> None:
         self.writer, self.write = writer, writer.write
-        self.streams = Streams(writer)
+        self.handles: dict[int, Handle] = {}  # by the id of the Work, until its wait
+        self.streams = Streams(writer, self.handles)
         self.ids = itertools.count(1)
         self.descriptions = itertools.count(1)
         self.steps = Steps(writer)
@@ -66,7 +67,6 @@ class Book:
         self.entries: dict[Any, Entry] = {}
         self.sequences: dict[Any, Iterator[int]] = {}
         self.groups: dict[str, Group] = {}  # by PyTorch's name
-        self.handles: dict[int, Handle] = {}  # by the id of the Work
         self.batches: dict[str, list[Call]] = {}  # of groups that are coalescing
 
     def listen(self, hear: Callable[..., None], hear_description: Callable[[int, Any], None]) -> None:
@@ -211,16 +211,11 @@ class Book:
             return
         handle.calls, handle.key = calls, id(work)
         self.handles[handle.key] = handle
-        for call, device in calls:
-            self.write(RETURNED, call)
-            if device is not None:
-                self.streams.unwaited[call] = handle
+        self.note(RETURNED, calls)
 
     def forget(self, handle: Handle) -> None:
         if self.handles.pop(handle.key, None) is handle:
             self.note(DROPPED, handle.calls)
-            for call, _ in handle.calls:
-                self.streams.unwaited.pop(call, None)
 
     def begin_wait(self, calls: Sequence[Call], milliseconds: int = 0) -> None:
         site = self.sites.find(_getframe(1)) if calls else 0

@@ -47,7 +47,7 @@ def watch(book: Book, hooks: Hooks, plain_call: Function, plain_wait: Function) 
     known: dict[Any, Any] = book.entries
     ids, write, handles = book.ids, book.write, book.handles
     sites, steps, streams = book.sites, book.steps, book.streams
-    unwaited, use_stream, forget = streams.unwaited, streams.used.add, book.forget
+    use_stream, forget = streams.used.add, book.forget
     plain_tensor, strided = torch.Tensor, torch.strided
     ask_stream: dict[int, Function] = {}  # by the index of the device
     awaited: dict[int, int] = {}  # blocking calls on the host, by the id of their Work
@@ -58,7 +58,7 @@ def watch(book: Book, hooks: Hooks, plain_call: Function, plain_wait: Function) 
         return sites.find(frame) if sites.is_own(frame) else 0
 
     def learn(key: Any, group: Any, tensors: Any, options: Any, frame: FrameType, op: Any) -> Any:
-        if book.is_heard or _waits_block():
+        if book.is_heard or streams.events or _waits_block():
             return None
         try:
             payload = read_payload(_ALL_REDUCE, [tensors], False)
@@ -81,17 +81,19 @@ def watch(book: Book, hooks: Hooks, plain_call: Function, plain_wait: Function) 
             entry, call = None, 0
             try:
                 frame: Any = _getframe(1)
-                unusual = hooks.on or book.handling or book.batches or streams.captures or streams.events
+                unusual = hooks.on or book.handling or book.batches or streams.captures
                 if frame.f_code is all_reduce and not unusual and exc_info()[1] is None:
                     # That function returns as soon as this one has, so its variables are held no longer.
                     given, tensor = frame.f_locals, args[0][0]
                     frame = frame.f_back.f_back or frame  # PyTorch's logger is between.
                     if type(tensor) is plain_tensor and tensor.layout is strided and tensor.is_contiguous():
                         index, op = tensor.get_device(), given["op"]
-                        stream = ask_stream[index]()[0] if index in ask_stream else tensor.is_meta
-                        line = id(frame.f_code), frame.f_lasti, get_ident()
+                        ask: Any = ask_stream.get(index)
+                        stream = ask()[0] if ask else tensor.is_meta
                         key = (
-                            line,
+                            id(frame.f_code),
+                            frame.f_lasti,
+                            get_ident(),
                             id(self),
                             id(op),
                             given["async_op"],
@@ -119,16 +121,15 @@ def watch(book: Book, hooks: Hooks, plain_call: Function, plain_wait: Function) 
             finally:
                 del frame
             if work is None and device is not None:
-                write(LEFT, call, stream)
+                write(LEFT, call, stream, 0)
                 use_stream(stream)
             elif work is None:
                 write(FINISHED, call)
             elif device is not None:
-                handle = unwaited[call] = _Quick(work, forget)
-                handle.calls, handle.ask = ((call, device),), ask_stream[index]
-                handle.key = id(work)
+                handle = _Quick(work, forget)
+                handle.calls, handle.ask, handle.key = ((call, device),), ask, id(work)
                 handles[handle.key] = handle
-                write(RETURNED, call)
+                write(RETURNED, call, 0, 0)
             elif is_async:
                 book.hand_over([(call, None)], work)
             else:
@@ -139,11 +140,13 @@ def watch(book: Book, hooks: Hooks, plain_call: Function, plain_wait: Function) 
 
     def wrap_wait(general: Function) -> Function:
         def wrapper(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-            handle: Any = handles.get(id(self))
+            handle: Any = handles.get(key := id(self))
             if type(handle) is _Quick and not (args or kwargs or streams.captures):
-                ((call, device),) = handles.pop(handle.key).calls
+                ((call, device),), ask = handle.calls, handle.ask
+                handles.pop(key, None)
             else:
-                call, device = awaited.pop(id(self), 0), None
+                call, device = awaited.pop(key, 0), None
+            del handle  # Or it would outlive the Work, and be called back.
             try:
                 if not call:
                     return general(self, *args, **kwargs)
@@ -156,12 +159,11 @@ def watch(book: Book, hooks: Hooks, plain_call: Function, plain_wait: Function) 
             if device is None:
                 write(FINISHED, call)
                 return result
-            frame, stream = _getframe(1), handle.ask()[0]
+            frame, stream = _getframe(1), ask()[0]
             line = id(frame.f_code), frame.f_lasti, get_ident()
             site = (known.get(line) or known.setdefault(line, (own_site(frame), frame.f_code)))[0]
             if stream not in known_streams:
                 streams.current_id(device)
-            unwaited.pop(call, None)
             write(LEFT, call, stream, site or sites.find(frame))
             use_stream(stream)
             return result

@@ -10,8 +10,8 @@ import _thread
 import atexit
 import functools
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
 
 import torch
 
@@ -20,12 +20,15 @@ from .events import Events
 from .ring import BUSY, FINISHED, IDLE, LEFT, QUEUED, UNSEEN, UNSURE, Writer
 from .wrapping import around
 
+if TYPE_CHECKING:
+    from .book import Handle
+
 _POLL_SECONDS, _EVENT_POLL_SECONDS = 0.1, 0.02
 _STILL_SECONDS = 0.4
 
 
 class Streams:
-    def __init__(self, writer: Writer) -> None:
+    def __init__(self, writer: Writer, handles: Mapping[int, Handle]) -> None:
         self.writer, self.write = writer, writer.write
         self.events: Events | None = None
         self.ask_current: dict[torch.device, Callable[[], tuple[int, ...]]] = {}
@@ -33,7 +36,8 @@ class Streams:
         # Streams that a call has held up since they were last seen idle.
         self.used: set[int] = set()
         # Until its wait, a call runs on the backend's own stream, where only its Work can see it.
-        self.unwaited: dict[int, Callable[[], Any]] = {}
+        self.handles = handles
+        self.finished: set[int] = set()  # calls of those handles whose end is in the ledger
         self.is_completed = torch.distributed.Work.is_completed
         # A query from any thread spoils the capture of a graph.
         self.querying = _thread.allocate_lock()
@@ -67,7 +71,6 @@ class Streams:
 
     def leave(self, call: int, device: torch.device) -> None:
         """The host goes on, and the call holds up the current stream."""
-        self.unwaited.pop(call, None)
         if self.captures:
             self.write(UNSURE, 0)  # Replays of the graph make calls that nothing sees.
             self.write(UNSEEN, call)
@@ -105,12 +108,7 @@ class Streams:
             self.events.query()
         if not still:
             return stamp
-        records = []
-        for call, handle in list(self.unwaited.items()):
-            work = handle()
-            if work is not None and self.is_completed(work) and self.unwaited.pop(call, None):
-                records.append((FINISHED, call, 0))
-            del work
+        records = [(FINISHED, call, 0) for call in self.newly_finished()]
         for number in list(self.used):
             stream = self.streams[number]
             # Otherwise a query could make a context on device 0.
@@ -125,6 +123,14 @@ class Streams:
         for record in records:
             self.write(*record)
         return stamp + len(records)
+
+    def newly_finished(self) -> list[int]:
+        before, self.finished = self.finished, set()
+        for handle in list(self.handles.values()):
+            calls = {call for call, device in handle.calls if device is not None}
+            if calls <= before or ((work := handle()) is not None and self.is_completed(work)):
+                self.finished |= calls
+        return sorted(self.finished - before)
 
     def give_up(self) -> None:
         """A device's error is left for the program's own next call to raise."""

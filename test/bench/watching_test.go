@@ -25,7 +25,7 @@ func BenchmarkWatchingCalls(b *testing.B) {
 }
 
 // BenchmarkWatchingLlama times a step of a four-layer Llama under FSDP2, on two ranks that share a GPU.
-// A narrow one leaves the device little to do, so the host's time shows in full.
+// A narrow one leaves the device little to do, so the host's time shows unless the ranks' time slices set the pace.
 func BenchmarkWatchingLlama(b *testing.B) {
 	needsGPU(b)
 	b.Run("width1024", func(b *testing.B) { inTurns(b, "width1024", "2", "watch", 2) })

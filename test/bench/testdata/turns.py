@@ -38,7 +38,7 @@ def end_turn():
         os.write(theirs, b".")
 
 
-def measure(accel, turns=TURNS, **loops):
+def measure(accel, turns, **loops):
     for turn in range(turns):
         begin_turn()
         for name, (call, count) in loops.items():
@@ -68,7 +68,8 @@ def all_reduce():
     kind, accel = join_on_gpu()
     x = torch.ones(1024, device=kind)
     blocking, waited = lambda: dist.all_reduce(x), lambda: dist.all_reduce(x, async_op=True).wait()
-    measure(accel, blocking=(blocking, 2000), waited=(waited, 2000))
+    # NCCL's watchdog goes over the calls every 100 ms. A shorter turn would meet it or miss it by chance.
+    measure(accel, 15, blocking=(blocking, 10_000), waited=(waited, 10_000))
 
 
 def llama(width, between, heads, words, batch, steps):

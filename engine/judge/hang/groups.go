@@ -19,12 +19,18 @@ func (p *waitGraph) neverMeet(held []*waiter) *cause {
 			continue
 		}
 		for _, other := range p.waitersOf(s.absent) {
-			if p.twin(s, other) != "" {
-				return p.namesDiffer(s)
+			if twin := p.twin(s, other); twin != "" {
+				found := p.namesDiffer(s)
+				if group := p.disputed(mine.Members, s.op.Group, twin); group != "" {
+					seeming := "hang: " + found.signature
+					found = p.membersDiffer(group)
+					found.formerly = []string{seeming}
+				}
+				return found
 			}
 			theirs, made := other.Ledger.Made(s.op.Group)
 			if made && !slices.Equal(theirs.Members, mine.Members) {
-				return p.membersDiffer(s)
+				return p.membersDiffer(s.op.Group)
 			}
 		}
 		// With one name and two lists, each may find the other's address and still not connect.
@@ -32,7 +38,7 @@ func (p *waitGraph) neverMeet(held []*waiter) *cause {
 			theirs, made := other.Ledger.Made(s.op.Group)
 			return made && p.isIn(other.Rank.Rank, s.op.Group) && !slices.Equal(theirs.Members, mine.Members)
 		}) {
-			return p.membersDiffer(s)
+			return p.membersDiffer(s.op.Group)
 		}
 	}
 	return nil
@@ -53,6 +59,27 @@ func (p *waitGraph) twin(s, other *waiter) string {
 		}
 	}
 	return twin
+}
+
+// disputed gives the one of two names whose members are listed differently, if a rank has made both groups with
+// these members. They are then two groups, and a rank that the dispute holds back only seems to have skipped one.
+func (p *waitGraph) disputed(members []int, names ...string) string {
+	disputed, madeBoth := "", false
+	for _, s := range p.waiters {
+		agreed := 0
+		for _, name := range names {
+			if making, made := s.Ledger.Made(name); made && slices.Equal(making.Members, members) {
+				agreed++
+			} else if made {
+				disputed = name
+			}
+		}
+		madeBoth = madeBoth || agreed == len(names)
+	}
+	if !madeBoth {
+		return ""
+	}
+	return disputed
 }
 
 func (p *waitGraph) namesDiffer(first *waiter) *cause {
@@ -94,13 +121,13 @@ func (p *waitGraph) namesDiffer(first *waiter) *cause {
 	return found
 }
 
-func (p *waitGraph) membersDiffer(first *waiter) *cause {
+func (p *waitGraph) membersDiffer(group string) *cause {
 	making := func(s *waiter) evidence.Making {
-		made, _ := s.Ledger.Made(first.op.Group)
+		made, _ := s.Ledger.Made(group)
 		return made
 	}
 	askers := where(p.waiters, func(s *waiter) bool {
-		_, made := s.Ledger.Made(first.op.Group)
+		_, made := s.Ledger.Made(group)
 		return made
 	})
 	membersOf := func(s *waiter) string { return fmt.Sprint(making(s).Members) }
@@ -112,7 +139,7 @@ func (p *waitGraph) membersDiffer(first *waiter) *cause {
 	}
 	return &cause{
 		kind: KindNeverMeet, signature: "mismatched members in new_group", culprits: oddRanks(askers, membersOf),
-		summary: fmt.Sprintf("the ranks never meet in new_group #%d, because they list different members: %s", making(first).Seq, calls.List(phrases)),
+		summary: fmt.Sprintf("the ranks never meet in new_group #%d, because they list different members: %s", making(askers[0]).Seq, calls.List(phrases)),
 		fault:   record.ProgramsFault,
 		reason:  "every rank must call each new_group with the same members, in the same order, even for a group that leaves it out.",
 	}

@@ -90,7 +90,8 @@ func (p *waitGraph) blame(found *cause) Blame {
 	case found.absent != nil:
 		return p.inquire().blameAbsence(found.culprits)
 	case found.kind == KindNeverMeet && found.fault == record.ProgramsFault:
-		return p.inquire().tellApart(narrow(found.culprits, p.oddMakers()), nil)
+		_, odd := p.firstDispute()
+		return p.inquire().tellApart(narrow(found.culprits, odd), nil)
 	}
 	return Blame{Culprits: found.culprits}
 }

@@ -19,18 +19,12 @@ func (p *waitGraph) neverMeet(held []*waiter) *cause {
 			continue
 		}
 		for _, other := range p.waitersOf(s.absent) {
-			if twin := p.twin(s, other); twin != "" {
-				found := p.namesDiffer(s)
-				if group := p.disputed(mine.Members, s.op.Group, twin); group != "" {
-					seeming := "hang: " + found.signature
-					found = p.membersDiffer(group)
-					found.formerly = []string{seeming}
-				}
-				return found
+			if p.twin(s, other) != "" {
+				return p.firstCause(p.namesDiffer(s))
 			}
 			theirs, made := other.Ledger.Made(s.op.Group)
 			if made && !slices.Equal(theirs.Members, mine.Members) {
-				return p.membersDiffer(s.op.Group)
+				return p.firstCause(p.membersDiffer(s.op.Group))
 			}
 		}
 		// With one name and two lists, each may find the other's address and still not connect.
@@ -38,7 +32,7 @@ func (p *waitGraph) neverMeet(held []*waiter) *cause {
 			theirs, made := other.Ledger.Made(s.op.Group)
 			return made && p.isIn(other.Rank.Rank, s.op.Group) && !slices.Equal(theirs.Members, mine.Members)
 		}) {
-			return p.membersDiffer(s.op.Group)
+			return p.firstCause(p.membersDiffer(s.op.Group))
 		}
 	}
 	return nil
@@ -61,25 +55,16 @@ func (p *waitGraph) twin(s, other *waiter) string {
 	return twin
 }
 
-// disputed gives the one of two names whose members are listed differently, if a rank has made both groups with
-// these members. They are then two groups, and a rank that the dispute holds back only seems to have skipped one.
-func (p *waitGraph) disputed(members []int, names ...string) string {
-	disputed, madeBoth := "", false
-	for _, s := range p.waiters {
-		agreed := 0
-		for _, name := range names {
-			if making, made := s.Ledger.Made(name); made && slices.Equal(making.Members, members) {
-				agreed++
-			} else if made {
-				disputed = name
-			}
-		}
-		madeBoth = madeBoth || agreed == len(names)
+// firstCause prefers an earlier dispute over members that blames other ranks. A rank that it holds back, or lets
+// through, only seems to have skipped a group.
+func (p *waitGraph) firstCause(found *cause) *cause {
+	group, odd := p.firstDispute()
+	if group == "" || found.fault != record.ProgramsFault || len(common(odd, found.culprits)) > 0 {
+		return found
 	}
-	if !madeBoth {
-		return ""
-	}
-	return disputed
+	earlier := p.membersDiffer(group)
+	earlier.formerly = []string{"hang: " + found.signature}
+	return earlier
 }
 
 func (p *waitGraph) namesDiffer(first *waiter) *cause {
@@ -145,9 +130,10 @@ func (p *waitGraph) membersDiffer(group string) *cause {
 	}
 }
 
-// oddMakers gives the odd ranks at the first ordinary new_group whose members the ranks list differently, if any.
-func (p *waitGraph) oddMakers() []int {
-	lists := map[int64]map[*waiter]string{}
+// firstDispute gives the odd ranks at the first ordinary new_group whose members the ranks list differently, if any.
+// It gives the group's name too, if they all have the same one for it.
+func (p *waitGraph) firstDispute() (group string, odd []int) {
+	lists, names := map[int64]map[*waiter]string{}, map[int64][]string{}
 	for _, s := range p.waiters {
 		for name, made := range s.Ledger.Groups() {
 			if made.Local || calls.InDefaultGroup(&record.Op{Group: name}) {
@@ -157,15 +143,19 @@ func (p *waitGraph) oddMakers() []int {
 				lists[made.Seq] = map[*waiter]string{}
 			}
 			lists[made.Seq][s] = fmt.Sprint(made.Members)
+			names[made.Seq] = append(names[made.Seq], name)
 		}
 	}
 	for _, seq := range slices.Sorted(maps.Keys(lists)) {
 		listOf := func(s *waiter) string { return lists[seq][s] }
 		if askers := where(p.waiters, func(s *waiter) bool { return listOf(s) != "" }); len(record.GroupBy(askers, listOf)) > 1 {
-			return oddRanks(askers, listOf)
+			if named := slices.Compact(names[seq]); len(named) == 1 {
+				group = named[0]
+			}
+			return group, oddRanks(askers, listOf)
 		}
 	}
-	return nil
+	return "", nil
 }
 
 // oddRanks gives the ranks that are to blame when those that asked for a group differ in key.

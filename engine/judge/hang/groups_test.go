@@ -2,6 +2,7 @@ package hang
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,6 +41,7 @@ func TestARankThatAnothersWrongListHoldsBackHasSkippedNoGroup(t *testing.T) {
 		{"0123, 0123 0123, 0123 0123, 013 0123", members, "[3]"},
 		{"0123 0123, 013 0123, 0123, 0123", members, "[1]"},
 		{"02 012, 012 012, 012", members, "[0]"},
+		{"01, 012, 01 012", members, "[1]"},
 		{"01 0123, 01 0123, 01 0123, 0123", skipped, "[3]"},
 		{"01 012, 01 012, 012", skipped, "[2]"},
 	} {
@@ -50,5 +52,42 @@ func TestARankThatAnothersWrongListHoldsBackHasSkippedNoGroup(t *testing.T) {
 	}
 	if out := makingGroups("02 012", "012 012", "012").explain(); !slices.Contains(out.Formerly, skipped) {
 		t.Errorf("a stored failure would not match: %q", out.Formerly)
+	}
+}
+
+// Gloo lets some ranks through a group whose lists differ, so each may stop at any later group of its own.
+func TestTheRankThatSkipsOrChangesAGroupIsACulpritWhereverTheRanksStop(t *testing.T) {
+	random, judged := rand.New(rand.NewPCG(1, 2)), 0
+	for range 4000 {
+		world := 3 + random.IntN(2)
+		everyone := "0123"[:world]
+		list := func() string {
+			return everyone[:random.IntN(world)] + everyone[world-random.IntN(2):]
+		}
+		agreed := []string{list(), list(), everyone, everyone}
+		planted, at := random.IntN(world), random.IntN(2)
+		changed := slices.Replace(slices.Clone(agreed), at, at+1, []string{list()}[:random.IntN(2)]...)
+		if slices.Contains(agreed, "") || slices.Contains(changed, "") || changed[at] == agreed[at] {
+			continue
+		}
+		var ranks []string
+		for rank := range world {
+			lists, stop := agreed, at+random.IntN(2)
+			if rank == planted {
+				lists = changed
+			}
+			for !strings.Contains(lists[stop], strconv.Itoa(rank)) {
+				stop++
+			}
+			ranks = append(ranks, strings.Join(lists[:stop+1], " "))
+		}
+		if out := makingGroups(ranks...).explain(); out.Kind == KindNeverMeet {
+			if judged++; !slices.Contains(out.Culprits, planted) {
+				t.Fatalf("%q, planted on rank %d: culprits %v: %s", ranks, planted, out.Culprits, out.Summary)
+			}
+		}
+	}
+	if judged < 500 {
+		t.Errorf("only %d scenes were of ranks that never meet", judged)
 	}
 }

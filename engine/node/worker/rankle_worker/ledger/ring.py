@@ -97,6 +97,7 @@ class Reader:
         self.next = 0
         self.changed = 0.0
         self.still: list[float] = []
+        self.gap = -1, 0.0  # the record that was last seen missing, and since when
 
     def poll(self) -> dict[str, Any] | None:
         """Gives the new records, or word that there have been none for a while, or None."""
@@ -139,7 +140,12 @@ class Reader:
         stamp = self.stamps[self.next % _SLOTS]
         if stamp > self.next + 1:
             return True
-        return stamp <= self.next and self.has_gap() and time.monotonic() - self.changed > _STILL[-1]
+        if stamp > self.next or not self.has_gap():
+            return False
+        # The writer may have filled both slots since the first was read, so only a gap that lasts counts.
+        if self.gap[0] != self.next:
+            self.gap = self.next, time.monotonic()
+        return time.monotonic() - self.gap[1] > _STILL[-1]
 
     def has_gap(self) -> bool:
         return self.stamps[(self.next + 1) % _SLOTS] == self.next + 2

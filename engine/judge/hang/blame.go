@@ -142,7 +142,7 @@ func (q *Inquiry) tellApart(suspects []int, differing []calls.Part) Blame {
 			troubled = append(troubled, calls.Part{Rank: s.Rank.Rank, Op: s.op})
 		}
 	}
-	blame := follow(slices.Concat(q.branchClues(suspects, troubled), q.orderClues(), q.boundClues(suspects), q.habitClues(suspects)), suspects)
+	blame := follow(slices.Concat(q.groupClues(differing), q.branchClues(suspects, troubled), q.orderClues(), q.boundClues(suspects), q.habitClues(suspects)), suspects)
 	if len(blame.Culprits) == 0 {
 		blame.Culprits = suspects
 	}

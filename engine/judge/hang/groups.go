@@ -158,6 +158,34 @@ func (p *waitGraph) firstDispute() (group string, odd []int) {
 	return "", nil
 }
 
+// groupClues finds ranks that came to a collective without a new_group that another member makes before it.
+func (q *Inquiry) groupClues(differing []calls.Part) (clues []clue) {
+	for _, part := range differing {
+		s := q.waiters[part.Rank]
+		if !calls.IsCollective(part.Op) || s.Ledger.Unsure {
+			continue
+		}
+		for _, other := range q.waitersOf(q.meet(s.Rank, part.Op).absent) {
+			isBehind := !other.Ledger.Unsure && other.Ledger.Count(evidence.SequenceOf(part.Op)) < part.Op.Seq
+			if theirs := newestGroup(other); isBehind && theirs.Seq > newestGroup(s).Seq {
+				clues = append(clues, clue{[]int{part.Rank},
+					fmt.Sprintf("it has not called the new_group%s, which rank %d calls before this collective", theirs.At(), other.Rank.Rank)})
+			}
+		}
+	}
+	return clues
+}
+
+// newestGroup gives the last new_group of a rank that every rank must call.
+func newestGroup(s *waiter) (newest evidence.Making) {
+	for _, made := range s.Ledger.Groups() {
+		if !made.Local && made.Seq > newest.Seq {
+			newest = made
+		}
+	}
+	return newest
+}
+
 // oddRanks gives the ranks that are to blame when those that asked for a group differ in key.
 func oddRanks(askers []*waiter, key func(*waiter) string) []int {
 	odd, _ := calls.Odd(calls.Sides(askers, key))

@@ -91,3 +91,26 @@ func TestTheRankThatSkipsOrChangesAGroupIsACulpritWhereverTheRanksStop(t *testin
 		t.Errorf("only %d scenes were of ranks that never meet", judged)
 	}
 }
+
+func TestASkippedGroupTellsTheTwoSidesOfAMismatchApart(t *testing.T) {
+	for _, c := range []struct {
+		name     string
+		members  []int
+		culprits string
+	}{
+		{"rank 1 makes the group before the collective", nil, "[2]"},
+		{"rank 1 has no part in the collective", []int{0, 2}, "[0 2]"},
+	} {
+		s, collective := newScene(3), in("default")
+		if c.members != nil {
+			collective = in("pair", c.members...)
+		}
+		s.call(0, "new_group", in("1", 1, 2), finished)
+		s.call(0, "all_reduce", collective)
+		s.call(1, "new_group", in("1", 1, 2), inside)
+		s.call(2, "all_gather", collective)
+		if out := s.explain(); out.Kind != KindMismatch || fmt.Sprint(out.Culprits) != c.culprits {
+			t.Errorf("%s: %s with culprits %v: %s %q", c.name, out.Kind, out.Culprits, out.Summary, out.Details)
+		}
+	}
+}

@@ -36,8 +36,8 @@ func staged(source string, ranks ...string) *scene {
 				if m[2] != "" {
 					op.Peer = ptr(number(m[2]))
 				}
-				for _, digit := range m[3] {
-					op.Group, op.Members = m[3], append(op.Members, int(digit-'0'))
+				if m[3] != "" {
+					op.Group, op.Members = m[3], digitRanks(m[3])
 				}
 				if m[4] != "" {
 					op.Elements = ptr(int64(number(m[4])))

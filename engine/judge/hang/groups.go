@@ -10,8 +10,24 @@ import (
 	"rankle/stdlib/calls"
 )
 
-// neverMeet finds ranks that mean the same group, but do not agree on its name or its members.
+// neverMeet explains a disagreement over a group. It prefers an earlier dispute over members that blames other ranks:
+// a rank that such a dispute holds back, or lets through, only seems to have skipped a group.
 func (p *waitGraph) neverMeet(held []*waiter) *cause {
+	found := p.disagreement(held)
+	if found == nil || found.fault != record.ProgramsFault {
+		return found
+	}
+	group, odd := p.firstDispute()
+	if group == "" || len(common(odd, found.culprits)) > 0 {
+		return found
+	}
+	earlier := p.membersDiffer(group)
+	earlier.formerly = []string{"hang: " + found.signature}
+	return earlier
+}
+
+// disagreement finds ranks that mean the same group, but do not agree on its name or its members.
+func (p *waitGraph) disagreement(held []*waiter) *cause {
 	for _, alike := range record.GroupBy(held, func(s *waiter) *meeting { return s.meeting }) {
 		s := alike[0]
 		mine, made := s.Ledger.Made(s.op.Group)
@@ -20,11 +36,11 @@ func (p *waitGraph) neverMeet(held []*waiter) *cause {
 		}
 		for _, other := range p.waitersOf(s.absent) {
 			if p.twin(s, other) != "" {
-				return p.firstCause(p.namesDiffer(s))
+				return p.namesDiffer(s)
 			}
 			theirs, made := other.Ledger.Made(s.op.Group)
 			if made && !slices.Equal(theirs.Members, mine.Members) {
-				return p.firstCause(p.membersDiffer(s.op.Group))
+				return p.membersDiffer(s.op.Group)
 			}
 		}
 		// With one name and two lists, each may find the other's address and still not connect.
@@ -32,7 +48,7 @@ func (p *waitGraph) neverMeet(held []*waiter) *cause {
 			theirs, made := other.Ledger.Made(s.op.Group)
 			return made && p.isIn(other.Rank.Rank, s.op.Group) && !slices.Equal(theirs.Members, mine.Members)
 		}) {
-			return p.firstCause(p.membersDiffer(s.op.Group))
+			return p.membersDiffer(s.op.Group)
 		}
 	}
 	return nil
@@ -53,18 +69,6 @@ func (p *waitGraph) twin(s, other *waiter) string {
 		}
 	}
 	return twin
-}
-
-// firstCause prefers an earlier dispute over members that blames other ranks. A rank that it holds back, or lets
-// through, only seems to have skipped a group.
-func (p *waitGraph) firstCause(found *cause) *cause {
-	group, odd := p.firstDispute()
-	if group == "" || found.fault != record.ProgramsFault || len(common(odd, found.culprits)) > 0 {
-		return found
-	}
-	earlier := p.membersDiffer(group)
-	earlier.formerly = []string{"hang: " + found.signature}
-	return earlier
 }
 
 func (p *waitGraph) namesDiffer(first *waiter) *cause {
@@ -165,9 +169,10 @@ func (q *Inquiry) groupClues(differing []calls.Part) (clues []clue) {
 		if !calls.IsCollective(part.Op) || s.Ledger.Unsure {
 			continue
 		}
+		mine := newestGroup(s)
 		for _, other := range q.waitersOf(q.meet(s.Rank, part.Op).absent) {
 			isBehind := !other.Ledger.Unsure && other.Ledger.Count(evidence.SequenceOf(part.Op)) < part.Op.Seq
-			if theirs := newestGroup(other); isBehind && theirs.Seq > newestGroup(s).Seq {
+			if theirs := newestGroup(other); isBehind && theirs.Seq > mine.Seq {
 				clues = append(clues, clue{[]int{part.Rank},
 					fmt.Sprintf("it has not called the new_group%s, which rank %d calls before this collective", theirs.At(), other.Rank.Rank)})
 			}

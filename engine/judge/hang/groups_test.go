@@ -17,15 +17,11 @@ func makingGroups(ranks ...string) *scene {
 	for rank, words := range ranks {
 		lists := strings.Fields(words)
 		for i, digits := range lists {
-			var members []int
-			for _, digit := range digits {
-				members = append(members, int(digit-'0'))
-			}
 			state := finished
 			if i == len(lists)-1 {
 				state = inside
 			}
-			s.call(rank, "new_group", in(strconv.Itoa(i+1), members...), state)
+			s.call(rank, "new_group", in(strconv.Itoa(i+1), digitRanks(digits)...), state)
 			numbered := s.Ranks[rank].Ledger.Ops[i]
 			numbered.Seq = int64(i + 1)
 			s.Ranks[rank].Ledger.Add([]record.Op{numbered})

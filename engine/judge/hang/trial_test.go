@@ -75,6 +75,14 @@ func in(group string, members ...int) change {
 	return func(op *record.Op) { op.Group, op.Members = group, members }
 }
 
+// digitRanks reads ranks that are written as one digit each.
+func digitRanks(digits string) (ranks []int) {
+	for _, digit := range digits {
+		ranks = append(ranks, int(digit-'0'))
+	}
+	return ranks
+}
+
 func finished(op *record.Op) { op.State, op.Waited, op.Held = record.OpFinished, false, 0 }
 func posted(op *record.Op)   { op.Async, op.Waited, op.Held = true, false, 0 }
 func brief(op *record.Op)    { op.Held = briefHold }
